@@ -1,0 +1,1 @@
+"""Turn a video into a timed, coherent paragraph."""

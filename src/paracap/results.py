@@ -1,0 +1,39 @@
+"""What captioning returns. Every output format is a view of these."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom, as fractions of the upright picture."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """One event of a video. Times are seconds from the first shown frame."""
+
+    start: float
+    end: float
+    text: str
+    confidence: float
+    """From 0 to 1; higher is more likely to be right."""
+    frame_time: float
+    """When the event's most typical frame is shown."""
+    scene_words: tuple[str, ...] = ()
+    """The words that the model matched to the event's frames, best first."""
+    agents: tuple[Box, ...] = ()
+    """The people that the model attended to at `frame_time`, if it uses agents."""
+
+
+@dataclass(frozen=True, slots=True)
+class Paragraph:
+    """The description of one video."""
+
+    video_id: str
+    duration: float
+    sentences: tuple[Sentence, ...]
+    path: Path | None = None
+    """The video file; None when the paragraph was made from stored features."""
+
+    @property
+    def text(self) -> str:
+        return " ".join(sentence.text for sentence in self.sentences)
