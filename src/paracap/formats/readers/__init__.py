@@ -1,0 +1,126 @@
+"""Reading a file as events, as references or as training text, whatever its format."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from pathlib import Path
+
+from paracap.errors import ParacapError
+from paracap.files import StrPath
+from paracap.formats.events import UNNAMED, Annotation
+from paracap.formats.ids import match_ids
+from paracap.formats.readers.fields import located, quoted, tidy
+from paracap.formats.readers.json_layouts import Paragraphs, parse_json
+from paracap.formats.readers.subtitles import parse_srt, parse_vtt
+from paracap.formats.readers.tables import parse_table
+
+MAX_FILE_BYTES = 128 * 2**20
+MAX_EVENTS = 10_000
+"""Of one video."""
+
+Entries = Mapping[str, Annotation | Paragraphs]
+
+_PARSERS: dict[str, Callable[[str], Entries]] = {
+    ".json": parse_json,
+    ".csv": parse_table,
+    ".tsv": parse_table,
+    ".txt": parse_table,  # What spreadsheets call their tab-separated files.
+    ".srt": parse_srt,
+    ".vtt": parse_vtt,
+}
+_SENTENCE_BREAK = re.compile(r"(?<=[.!?])(?<!\b[A-Za-z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!\bMrs\.) ")
+
+
+def read_annotations(path: StrPath) -> dict[str, Annotation]:
+    """The events of each video. A file that names no video gives the one key `UNNAMED`."""
+    annotations = {}
+    for video_id, entry in _read_entries(Path(path)).items():
+        if not isinstance(entry, Annotation):
+            raise ParacapError(f"{path}: holds paragraphs, not events with times")
+        annotations[video_id] = entry
+    return annotations
+
+
+def annotations_for(path: StrPath, video_ids: Collection[str]) -> tuple[dict[str, Annotation], list[str]]:
+    """A file's annotations under the matching ones of `video_ids`, and the file's ids that match none."""
+    annotations = read_annotations(path)
+    if annotations.keys() == {UNNAMED}:
+        return {_described_video(Path(path), video_ids): annotations[UNNAMED]}, []
+    matches = match_ids(annotations, video_ids)
+    unmatched = [name for name in annotations if name not in matches]
+    return {video_id: annotations[name] for name, video_id in matches.items()}, unmatched
+
+
+def read_references(path: StrPath) -> dict[str, list[str]]:
+    """The reference paragraphs of each video."""
+    references = {}
+    for video_id, entry in _read_entries(Path(path)).items():
+        paragraphs = map(" ".join, _tellings(entry)) if isinstance(entry, Annotation) else entry
+        if found := list(paragraphs):
+            references[video_id] = found
+    if not references:
+        raise ParacapError(f"{path}: holds no sentences")
+    return references
+
+
+def read_texts(path: StrPath) -> list[list[str]]:
+    """Paragraphs to train on without video, each as a list of sentences."""
+    path = Path(path)
+    if path.suffix.lower() == ".txt":
+        with located(path):
+            entries: Entries = {UNNAMED: tidy(*_read_text(path).split("\n"))}
+    else:
+        entries = _read_entries(path)
+    texts: list[list[str]] = []
+    for entry in entries.values():
+        if isinstance(entry, Annotation):
+            texts += _tellings(Annotation(tuple(sorted(entry.events, key=lambda event: event.start))))
+        else:
+            texts += map(_SENTENCE_BREAK.split, entry)
+    if not texts:
+        raise ParacapError(f"{path}: holds no sentences")
+    return texts
+
+
+def _read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise ParacapError(f"is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB; split it")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise ParacapError(f"cannot be read: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise ParacapError("is not UTF-8 text; save it as UTF-8") from error
+
+
+def _read_entries(path: Path) -> Entries:
+    with located(path):
+        parse = _PARSERS.get(path.suffix.lower())
+        if parse is None:
+            raise ParacapError(f"unknown kind of file; the name must end in one of {', '.join(_PARSERS)}")
+        entries = parse(_read_text(path))
+        if not entries:
+            raise ParacapError("holds no events")
+        for video_id, entry in entries.items():
+            if isinstance(entry, Annotation) and len(entry.events) > MAX_EVENTS:
+                video = f"video {quoted(video_id)}: " if video_id else ""
+                raise ParacapError(f"{video}{len(entry.events):,} events; the limit is {MAX_EVENTS:,}")
+        return entries
+
+
+def _described_video(path: Path, video_ids: Collection[str]) -> str:
+    without_language = Path(path.stem).stem
+    for name in (path.stem, without_language):
+        if match := match_ids([name], video_ids):
+            return match[name]
+    if len(video_ids) == 1:
+        return next(iter(video_ids))
+    raise ParacapError(
+        f"{path}: names no video, and could mean any of {len(video_ids)}; "
+        "name the file after its video, or use a table with a video column"
+    )
+
+
+def _tellings(annotation: Annotation) -> Iterator[list[str]]:
+    """The first caption of every event, then the second of every event that has one, and so on."""
+    for rank in range(max((len(event.sentences) for event in annotation.events), default=0)):
+        yield [event.sentences[rank] for event in annotation.events if rank < len(event.sentences)]
