@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from paracap.metrics.ngrams import MAX_ORDER, CandidateCorpus, Corpus, Floats, Integers, ratio
+from paracap.metrics.ngrams import MAX_ORDER, CandidateCorpus, Corpus
 from paracap.metrics.protocols import Tokens
+from paracap.metrics.statistics import Floats, Integers, ratio
 
 LENGTH_SIGMA = 6.0
 SCALE = 1000.0  # CIDEr-D's own factor of 10, and the tables' 100

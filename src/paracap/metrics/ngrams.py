@@ -6,12 +6,9 @@ from dataclasses import dataclass
 from itertools import chain, count
 
 import numpy as np
-from numpy.typing import NDArray
 
 from paracap.metrics.protocols import Tokens
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+from paracap.metrics.statistics import Integers
 
 MAX_ORDER = 4
 
@@ -67,8 +64,3 @@ class CandidateCorpus(Corpus):
         super().__init__([(text, *others) for text, others in zip(candidates, references, strict=True)])
         self.is_reference = np.ones(len(self.lengths), dtype=np.bool_)
         self.is_reference[self.group_starts] = False
-
-
-def ratio(numerator: Floats | Integers, denominator: Floats | Integers) -> Floats:
-    """Divide, and give 0 where there is nothing to divide by."""
-    return numerator / np.where(denominator > 0, denominator, np.inf)
