@@ -1,0 +1,109 @@
+"""Decoding chosen frames from as few packets as possible."""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import chain, pairwise
+from pathlib import Path
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+from paracap.video.container import decode_packet
+from paracap.video.cursor import Cursor
+from paracap.video.faults import Fault
+from paracap.video.scan import KEY, Scan
+from paracap.video.timeline import Timeline
+
+# Not HEVC, whose "non-reference" frames may still serve a higher temporal layer.
+_SKIPPING_CODECS = {"h264", "mpeg1video", "mpeg2video"}
+_NOT_SHOWN = -1
+_MAX_RETREAT = 512  # keyframes
+_MAX_STAND_IN = 10.0  # seconds; one lost keyframe can take its whole GOP with it
+
+
+class FrameSource:
+    """Knows which packets each frame needs. It holds no open file, so threads can share it."""
+
+    def __init__(self, path: Path, scan: Scan, timeline: Timeline) -> None:
+        self._path = path.absolute()
+        self._stream_index = scan.stream.index
+        self._packets = scan.packets
+        self._times = timeline.times
+        self._packet_of = timeline.packet_numbers
+        self._frame_of = np.full(len(scan.packets), _NOT_SHOWN)
+        self._frame_of[self._packet_of] = np.arange(len(self._packet_of))
+        self._entries = np.union1d([0], np.flatnonzero(scan.flagged(KEY)))  # where decoding can start
+        # The two fields of an interlaced frame can be two packets, and one is no use alone.
+        self._can_skip = scan.stream.name in _SKIPPING_CODECS and not scan.first_frame.interlaced_frame
+
+    def frames(self, indices: NDArray[np.intp]) -> Iterator[av.VideoFrame]:
+        """The frame for each of the strictly ascending indices."""
+        if not len(indices):
+            return
+        entries = self._entries_for(indices)
+        reached = np.maximum.accumulate(self._packet_of[indices])
+        breaks = np.flatnonzero(self._entries[entries[1:]] > reached[:-1]) + 1
+        with closing(Cursor(self._path, self._stream_index, self._packets)) as cursor:
+            for run in np.split(indices, breaks):
+                yield from self._decode_run(cursor, deque(run.tolist()))
+
+    def _entries_for(self, indices: NDArray[np.intp]) -> NDArray[np.intp]:
+        """For each frame, the place in `_entries` of the keyframe that it is decoded from."""
+        entries = np.searchsorted(self._entries, self._packet_of[indices], side="right") - 1
+        # In an open GOP, a frame that is stored after a keyframe but shown before it needs the GOP before.
+        is_leading = self._frame_of[self._entries[entries]] > indices
+        return np.maximum(entries - is_leading, 0)
+
+    def _decode_run(self, cursor: Cursor, wanted: deque[int]) -> Iterator[av.VideoFrame]:
+        """Decode frames that share one unbroken stretch of packets."""
+        indices = np.array(wanted)
+        entry, stop = int(self._entries_for(indices).min()), int(self._packet_of[indices].max()) + 1
+        only = set(wanted) if self._can_skip else None
+        for index, frame in self._decode_packets(cursor, entry, stop, only):
+            if index == wanted[0]:
+                yield frame
+                wanted.popleft()
+            if not wanted or index > wanted[0]:
+                break
+
+        # A frame did not come: its packet is damaged, or its keyframe is damaged or falsely marked.
+        retreat = 1
+        while wanted:
+            entry = max(int(self._entries_for(np.array(wanted)).min()) - retreat, 0)
+            yield from self._with_stand_ins(self._decode_packets(cursor, entry, stop, None), wanted)
+            if wanted and (entry == 0 or retreat >= _MAX_RETREAT):
+                raise Fault(f"is damaged: the frame at {self._times[wanted[0]]:.1f} s cannot be decoded")
+            retreat *= 2
+
+    def _decode_packets(
+        self, cursor: Cursor, entry: int, stop: int, only: set[int] | None
+    ) -> Iterator[tuple[int, av.VideoFrame]]:
+        """Frames with their indices. Those outside `only` are skipped unless others depend on them."""
+        start = int(self._entries[entry])
+        for number, packet in cursor.read(start, stop):
+            decoder = cursor.decoder
+            if number == start:
+                decoder.flush_buffers()
+            decoder.skip_frame = "DEFAULT" if only is None or self._frame_of[number] in only else "NONREF"
+            packet.pts = number  # the decoder hands this on to the packet's frame
+            yield from self._shown(decode_packet(decoder, packet))
+        yield from self._shown(decode_packet(cursor.decoder, None))
+
+    def _shown(self, frames: list[av.VideoFrame]) -> Iterator[tuple[int, av.VideoFrame]]:
+        for frame in frames:
+            if frame.pts is not None and (index := int(self._frame_of[frame.pts])) != _NOT_SHOWN:
+                yield index, frame
+
+    def _with_stand_ins(
+        self, decoded: Iterator[tuple[int, av.VideoFrame]], wanted: deque[int]
+    ) -> Iterator[av.VideoFrame]:
+        """Serve `wanted` as a player would: the last good frame stays on show, for a short while."""
+        end = (len(self._times), None)
+        for (index, frame), (following, _) in pairwise(chain(decoded, [end])):
+            while wanted and wanted[0] < following:
+                if frame is None or not 0 <= self._times[wanted[0]] - self._times[index] <= _MAX_STAND_IN:
+                    return
+                wanted.popleft()
+                yield frame

@@ -1,0 +1,91 @@
+"""The public face of a video file: its timeline, and its frames on demand."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from paracap.files import StrPath
+from paracap.video.container import open_container
+from paracap.video.decoding import FrameSource
+from paracap.video.faults import Fault, blaming, check_duration, check_picture_size
+from paracap.video.picture import Orientation, Painter, display_size
+from paracap.video.reorder import recover_ranks
+from paracap.video.scan import KEY, scan_packets
+from paracap.video.timeline import build_timeline
+
+_ROUNDING = 1e-3  # seconds; many files round their timestamps to this
+_MAX_OVERSHOOT = 1.0  # seconds past the end, where the last frame is still given
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Video:
+    """An indexed video. It holds no open file. Times are seconds from the first shown frame."""
+
+    path: Path
+    duration: float
+    """Of the picture, to the end of the last frame."""
+    width: int
+    height: int
+    times: NDArray[np.float64] = field(repr=False)
+    """When each frame is shown, ascending from 0."""
+    is_key: NDArray[np.bool_] = field(repr=False)
+    """The frames that cost one packet to decode."""
+    packet_sizes: NDArray[np.int64] = field(repr=False)
+    """The compressed bytes of each frame."""
+    _source: FrameSource = field(repr=False)
+    _orientation: Orientation = field(repr=False)
+
+    def index_at(self, times: ArrayLike) -> NDArray[np.intp]:
+        """The frame on show at each time: the first before the start, and the last after the end."""
+        return np.searchsorted(self.times[1:], np.asarray(times) + _ROUNDING / 2, side="right")
+
+    def decode(self, indices: ArrayLike, size: tuple[int, int] | None = None) -> Iterator[NDArray[np.uint8]]:
+        """Stream the frames at ascending indices as upright H x W x 3 RGB, squashed to (width, height)."""
+        indices = np.asarray(indices, np.intp)
+        if (np.diff(indices, prepend=0, append=len(self.times) - 1) < 0).any():
+            raise ValueError(f"frame indices must ascend within 0 to {len(self.times) - 1}")
+        distinct, repeats = np.unique(indices, return_counts=True)
+        painter = Painter(self._orientation, size or (self.width, self.height))
+        with blaming(self.path):
+            for frame, count in zip(self._source.frames(distinct), repeats, strict=True):
+                picture = painter.paint(frame)
+                yield from (picture.copy() for _ in range(count - 1))
+                yield picture
+
+
+def open_video(path: StrPath) -> Video:
+    """Check and index a file in one pass over its packets, decoding only the first frame."""
+    path = Path(path)
+    with blaming(path), open_container(path) as container:
+        scan = scan_packets(container)
+        width, height = display_size(scan.first_frame, scan.stream.sample_aspect_ratio)
+        check_picture_size(width, height)
+        timeline = build_timeline(container, scan, recover_ranks(path, scan))
+        check_duration(timeline.duration)
+        return Video(
+            path=path,
+            duration=timeline.duration,
+            width=width,
+            height=height,
+            times=timeline.times,
+            is_key=scan.flagged(KEY)[timeline.packet_numbers],
+            packet_sizes=scan.packets["size"][timeline.packet_numbers],
+            _source=FrameSource(path, scan, timeline),
+            _orientation=Orientation.of(scan.first_frame),
+        )
+
+
+def read_frames(path: StrPath, times: ArrayLike) -> list[NDArray[np.uint8]]:
+    """The upright H x W x 3 RGB picture on show at each time, in seconds and in any order."""
+    video = open_video(path)
+    times = np.asarray(times, np.float64).ravel()
+    with blaming(video.path):
+        for time in times:
+            if not 0 <= time <= video.duration + _MAX_OVERSHOOT:
+                raise Fault(f"has no frame at {time:g} s; it runs from 0 to {video.duration:g} s")
+    order = np.argsort(times)
+    pictures = list(video.decode(video.index_at(times[order])))
+    return [pictures[place] for place in np.argsort(order)]
