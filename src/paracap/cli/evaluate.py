@@ -96,7 +96,8 @@ def evaluate(
         report = asdict(comparison) if comparison else {"scores": asdict(scores)}
         print(dumps(report.pop("scores") | report, indent=2))
     else:
-        Console().print(_table(scores, comparison))
+        # Wider than the table can be, so that a row stays one line for grep and in logs.
+        Console(width=120).print(_table(scores, comparison))
         print(f"\nVideos scored: {scores.scored_videos:,} of {scores.reference_videos:,}", end="; ")
         print(f"without a prediction: {scores.missing_videos:,}\nSignature: {scores.signature}")
 

@@ -93,7 +93,7 @@ class Measurement:
 
     def _notes(self, missing: set[str]) -> Iterator[str]:
         if missing:
-            treatment = "left out" if self.only_predicted else "scored as empty"
+            treatment = "left out" if self.only_predicted else "scored as empty (only-predicted skips them)"
             yield f"without a prediction, and {treatment}: {count_videos(missing)}"
         if "cider" not in self.metrics:
             yield "no CIDEr and no intervals: both are meaningless on a single video"
