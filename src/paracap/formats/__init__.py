@@ -3,15 +3,22 @@
 from paracap.formats.events import UNNAMED, Annotation, Event, fit_event
 from paracap.formats.ids import match_ids
 from paracap.formats.readers import annotations_for, read_annotations, read_references, read_texts
+from paracap.formats.writers import FORMATS, Format, render, render_index, text_heading, text_line
 
 __all__ = [
+    "FORMATS",
     "UNNAMED",
     "Annotation",
     "Event",
+    "Format",
     "annotations_for",
     "fit_event",
     "match_ids",
     "read_annotations",
     "read_references",
     "read_texts",
+    "render",
+    "render_index",
+    "text_heading",
+    "text_line",
 ]

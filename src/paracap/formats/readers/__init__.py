@@ -8,14 +8,11 @@ from paracap.errors import ParacapError
 from paracap.files import StrPath
 from paracap.formats.events import UNNAMED, Annotation
 from paracap.formats.ids import match_ids
-from paracap.formats.readers.fields import located, quoted, tidy
+from paracap.formats.readers.fields import located, tidy
 from paracap.formats.readers.json_layouts import Paragraphs, parse_json
+from paracap.formats.readers.limits import check_file_size
 from paracap.formats.readers.subtitles import parse_srt, parse_vtt
 from paracap.formats.readers.tables import parse_table
-
-MAX_FILE_BYTES = 128 * 2**20
-MAX_EVENTS = 10_000
-"""Of one video."""
 
 Entries = Mapping[str, Annotation | Paragraphs]
 
@@ -27,6 +24,7 @@ _PARSERS: dict[str, Callable[[str], Entries]] = {
     ".srt": parse_srt,
     ".vtt": parse_vtt,
 }
+# A blank after a sentence's end, but not after an initial or a title.
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?])(?<!\b[A-Za-z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!\bMrs\.) ")
 
 
@@ -83,8 +81,7 @@ def read_texts(path: StrPath) -> list[list[str]]:
 
 def _read_text(path: Path) -> str:
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise ParacapError(f"is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB; split it")
+        check_file_size(path.stat().st_size)
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise ParacapError(f"cannot be read: {error.strerror}") from error
@@ -100,10 +97,6 @@ def _read_entries(path: Path) -> Entries:
         entries = parse(_read_text(path))
         if not entries:
             raise ParacapError("holds no events")
-        for video_id, entry in entries.items():
-            if isinstance(entry, Annotation) and len(entry.events) > MAX_EVENTS:
-                video = f"video {quoted(video_id)}: " if video_id else ""
-                raise ParacapError(f"{video}{len(entry.events):,} events; the limit is {MAX_EVENTS:,}")
         return entries
 
 

@@ -8,9 +8,8 @@ from contextlib import contextmanager
 
 from paracap.errors import ParacapError
 
-_SECONDS = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
-_CLOCK = re.compile(r"(\d+:[0-5]?\d|\d+):[0-5]?\d(\.\d+)?")
-_LONGEST_TIME = 32
+_SECONDS = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
+_CLOCK = re.compile(r"(?:(\d{1,3}):(?=[0-5]?\d:))?(\d{1,4}):([0-5]?\d(?:\.\d+)?)")
 
 _excerpts = reprlib.Repr()
 _excerpts.maxstring = 60
@@ -29,10 +28,11 @@ def located(place: object) -> Iterator[None]:
 def parse_time(value: str | float) -> float:
     """Seconds, from `12.5`, `12,5`, `m:ss` or `h:mm:ss`."""
     text = str(value).strip().replace(",", ".")
-    if len(text) <= _LONGEST_TIME and (_SECONDS.fullmatch(text) or _CLOCK.fullmatch(text)):
-        seconds = sum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
-        if math.isfinite(seconds):
-            return seconds
+    if _SECONDS.fullmatch(text) and math.isfinite(float(text)):
+        return float(text)
+    if clock := _CLOCK.fullmatch(text):
+        hours, minutes, seconds = clock[1] or 0, clock[2], clock[3]
+        return round(3600 * int(hours) + 60 * int(minutes) + float(seconds), 6)
     raise ParacapError(f"{quoted(value)} is not a time; write seconds or hh:mm:ss")
 
 

@@ -11,6 +11,7 @@ import msgspec
 from paracap.errors import ParacapError
 from paracap.formats.events import Annotation, Event
 from paracap.formats.readers.fields import located, parse_time, quoted, tidy
+from paracap.formats.readers.limits import check_event_count
 
 T = TypeVar("T")
 Time = float | str
@@ -48,10 +49,13 @@ class _MsrVtt(msgspec.Struct):
 
 def parse_json(text: str) -> dict[str, Annotation] | dict[str, Paragraphs]:
     document = _convert(_load(text), dict[str, Any])
-    if "results" in document and not _is_video(document["results"]):
+    # Shapes tell the layouts apart, because a video may well be called "results".
+    if isinstance(document.get("results"), dict) and not _is_video(document["results"]):
         return _submission(_convert(document, _Submission))
-    if isinstance(document.get("sentences"), list) and not _is_video(document):
+    if _lists_objects(document.get("sentences")):
         return _msr_vtt(_convert(document, _MsrVtt))
+    if any(map(_lists_objects, document.values())):
+        return _submission(_Submission(results=document))
     if isinstance(next(iter(document.values()), None), str | list):
         return _each_video(document, _paragraphs)
     return _each_video(document, _video)
@@ -84,8 +88,12 @@ def _convert(value: Any, layout: type[T]) -> T:
         raise ParacapError(str(error)) from error
 
 
-def _is_video(value: Any) -> bool:
-    return isinstance(value, dict) and "timestamps" in value
+def _lists_objects(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+
+
+def _is_video(entry: dict[str, Any]) -> bool:
+    return "timestamps" in entry and not _lists_objects(entry["timestamps"])
 
 
 def _each_video(entries: dict[str, Any], parse: Callable[[Any], T]) -> dict[str, T]:
@@ -106,6 +114,7 @@ def _duration(value: Time | None) -> float | None:
 
 def _video(entry: Any) -> Annotation:
     video = _convert(entry, _Video)
+    check_event_count(len(video.timestamps))
     sentences = video.sentences or [""] * len(video.timestamps)
     if len(sentences) != len(video.timestamps):
         raise ParacapError(f"{len(video.timestamps)} timestamps but {len(sentences)} sentences")
@@ -117,7 +126,9 @@ def _paragraphs(entry: Any) -> Paragraphs:
 
 
 def _predictions(entry: Any) -> tuple[Event, ...]:
-    return tuple(_event(item.timestamp, item.sentence) for item in _convert(entry, list[_Prediction]))
+    predictions = _convert(entry, list[_Prediction])
+    check_event_count(len(predictions))
+    return tuple(_event(prediction.timestamp, prediction.sentence) for prediction in predictions)
 
 
 def _submission(submission: _Submission) -> dict[str, Annotation]:

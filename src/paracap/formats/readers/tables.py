@@ -3,13 +3,17 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
+from pathlib import PurePath
+from typing import NamedTuple
 
 from paracap.errors import ParacapError
 from paracap.formats.events import UNNAMED, Annotation, Event
 from paracap.formats.readers.fields import located, parse_time, quoted, tidy
+from paracap.formats.readers.limits import check_event_count
 
 MAX_TITLE_ROWS = 100
 
@@ -24,29 +28,32 @@ _HEADINGS = {
 _UNIT = re.compile(r"[(\[](h?h:)?m?m:ss[.,\w]*[)\]]|[\W_]")
 _DECIMAL = re.compile(r"\d*([.,])\d+")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+_GROUPED = re.compile(r"\d{1,3}([.,'\s])\d{3}(?!\1)[.,]\d+")
 
-Row = dict[str, str]
+
+class _Row(NamedTuple):
+    line: int
+    start: str
+    end: str
+    video: str = UNNAMED
+    sentence: str = ""
 
 
 def parse_table(text: str) -> dict[str, Annotation]:
     delimiter, header_line, header = _find_header(text)
     with located(f"line {header_line}"):
         columns = _columns(header)
-    rows = {}
+    videos: defaultdict[str, list[_Row]] = defaultdict(list)
     for line, cells in _records(text, delimiter):
         if line > header_line and cells != header:
             with located(f"line {line}"):
-                rows[line] = _row(cells, columns, len(header))
+                row = _Row(line, **_named_cells(cells, columns, len(header)))
+                rows = videos[_video_id(row.video)]
+                rows.append(row)
+                check_event_count(len(rows))
 
-    decimal_marks = _proven_decimal_marks(rows) or {_USUAL_DECIMAL_MARK[delimiter]}
-    events: dict[str, list[Event]] = {}
-    for line, row in rows.items():
-        with located(f"line {line}"):
-            start, end = (_time(row[column], decimal_marks) for column in ("start", "end"))
-        events.setdefault(row.get("video", UNNAMED), []).append(
-            Event(start, end, tidy(row.get("sentence", "")))
-        )
-    return {video_id: Annotation(tuple(found)) for video_id, found in events.items()}
+    marks = _proven_decimal_marks(chain(*videos.values())) or {_USUAL_DECIMAL_MARK[delimiter]}
+    return {name: Annotation(tuple(_event(row, marks) for row in rows)) for name, rows in videos.items()}
 
 
 def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -88,7 +95,7 @@ def _columns(header: list[str]) -> dict[str, int]:
     return columns
 
 
-def _row(cells: list[str], columns: dict[str, int], width: int) -> Row:
+def _named_cells(cells: list[str], columns: dict[str, int], width: int) -> dict[str, str]:
     if any(cells[width:]):
         raise ParacapError("more cells than the header has; put quotes around cells that hold the delimiter")
     row = {name: cells[index] if index < len(cells) else "" for name, index in columns.items()}
@@ -98,8 +105,17 @@ def _row(cells: list[str], columns: dict[str, int], width: int) -> Row:
     return row
 
 
-def _proven_decimal_marks(rows: dict[int, Row]) -> set[str]:
-    times = (row[column] for row in rows.values() for column in ("start", "end"))
+def _video_id(cell: str) -> str:
+    if "." not in cell:
+        return cell
+    from paracap.video.discovery import VIDEO_SUFFIXES
+
+    file = PurePath(cell)
+    return file.stem if file.suffix.lower() in VIDEO_SUFFIXES else cell
+
+
+def _proven_decimal_marks(rows: Iterable[_Row]) -> set[str]:
+    times = (time for row in rows for time in (row.start, row.end))
     return {
         decimal[1]
         for time in times
@@ -107,7 +123,14 @@ def _proven_decimal_marks(rows: dict[int, Row]) -> set[str]:
     }
 
 
+def _event(row: _Row, decimal_marks: set[str]) -> Event:
+    with located(f"line {row.line}"):
+        return Event(_time(row.start, decimal_marks), _time(row.end, decimal_marks), tidy(row.sentence))
+
+
 def _time(cell: str, decimal_marks: set[str]) -> float:
     if (number := _MAYBE_THOUSANDS.fullmatch(cell)) and number[1] not in decimal_marks:
         raise ParacapError(f"{quoted(cell)} is ambiguous; write {cell.replace(number[1], '')} or {cell}0")
+    if number := _GROUPED.fullmatch(cell):
+        cell = cell.replace(number[1], "")
     return parse_time(cell)

@@ -1,0 +1,41 @@
+"""The output formats: thin views of `Paragraph`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from paracap.errors import ParacapError
+from paracap.formats.writers.pages import render_index, render_page
+from paracap.formats.writers.plain import render_chapters, render_text, text_heading, text_line
+from paracap.formats.writers.submission import render_submission
+from paracap.formats.writers.subtitles import render_srt, render_vtt
+from paracap.results import Paragraph
+
+__all__ = ["FORMATS", "Format", "render", "render_index", "text_heading", "text_line"]
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    suffix: str
+    render: Callable[[Sequence[Paragraph], Path | None], str]
+    holds_many: bool
+    """Whether one document can describe any number of videos, rather than exactly one."""
+
+
+FORMATS: Mapping[str, Format] = {
+    "text": Format(".txt", lambda paragraphs, _: render_text(paragraphs), holds_many=True),
+    "json": Format(".json", lambda paragraphs, _: render_submission(paragraphs), holds_many=True),
+    "srt": Format(".srt", lambda paragraphs, _: render_srt(paragraphs[0]), holds_many=False),
+    "vtt": Format(".vtt", lambda paragraphs, _: render_vtt(paragraphs[0]), holds_many=False),
+    "chapters": Format(".chapters.txt", lambda paragraphs, _: render_chapters(paragraphs), holds_many=True),
+    "html": Format(".html", lambda paragraphs, page: render_page(paragraphs[0], page), holds_many=False),
+}
+
+
+def render(format: str, paragraphs: Sequence[Paragraph], destination: Path | None = None) -> str:
+    """The document to write, as UTF-8, to the file `destination`, or to standard output if it is None."""
+    if format not in FORMATS:
+        raise ParacapError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
+    if len(paragraphs) != 1 and not FORMATS[format].holds_many:
+        raise ParacapError(f"one {format} file describes one video, not {len(paragraphs)}")
+    return FORMATS[format].render(paragraphs, destination)

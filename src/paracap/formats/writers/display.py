@@ -1,0 +1,24 @@
+"""Text and times as every format for people shows them."""
+
+import re
+
+# Control characters, the bytes of undecodable file names, and the marks that reorder a line.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+
+
+def one_line(text: str) -> str:
+    """`text` with nothing that could break a line, steer a terminal or fail to encode."""
+    return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", " ".join(text.split()))
+
+
+def clock(seconds: float) -> str:
+    """`m:ss`, or `h:mm:ss` from an hour on, rounded down as players show it."""
+    minutes, second = divmod(int(seconds), 60)
+    hours, minute = divmod(minutes, 60)
+    return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"
+
+
+def fine_clock(seconds: float) -> str:
+    """The clock to the nearest tenth of a second."""
+    whole, tenths = divmod(round(seconds * 10), 10)
+    return f"{clock(whole)}.{tenths}"
