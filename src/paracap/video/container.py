@@ -6,6 +6,7 @@ from pathlib import Path
 
 import av
 from av.container import InputContainer
+from av.format import Flags
 
 from paracap.video.faults import MAX_PIXELS, Fault
 
@@ -54,7 +55,7 @@ def format_of(container: InputContainer) -> str:
 
 def has_broadcast_clock(container: InputContainer) -> bool:
     """Whether the format lets its timestamps jump, as MPEG-TS does."""
-    return bool(container.format.flags & av.format.Flags.ts_discont.value)
+    return Flags.ts_discont in Flags(container.format.flags)
 
 
 def read_packets(container: InputContainer, *streams: av.stream.Stream) -> Iterator[av.Packet]:

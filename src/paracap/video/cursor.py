@@ -1,12 +1,12 @@
 """Reaching packets by their number, exactly, in formats that seek well and in those that do not."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
 import av
 import numpy as np
+from av.packet import PacketSideData
 from numpy.typing import NDArray
 
 from paracap.video.container import format_of, open_container, prepare_decoder, read_packets
@@ -23,6 +23,7 @@ class Cursor:
         self._path = path
         self._stream_index = stream_index
         self._table = packets
+        self._missed_settings: PacketSideData | None = None
         self._open()
         # A landing place is recognised by its position in the file.
         self._positions = np.ascontiguousarray(packets["position"])
@@ -33,26 +34,29 @@ class Cursor:
     def close(self) -> None:
         self._container.close()
 
-    def read(self, start: int, stop: int) -> Iterator[tuple[int, av.Packet]]:
-        """The packets numbered from `start` up to `stop`, each with its number."""
-        if self._can_seek and not 0 <= start - self._next < _MIN_SEEK_PACKETS:
-            self._can_seek = self._seek(start)
-        if self._next > start:
+    def move_to(self, number: int) -> av.VideoCodecContext:
+        """Make this packet the next to be read, and return a decoder that is ready to start there."""
+        if self._can_seek and not 0 <= number - self._next < _MIN_SEEK_PACKETS:
+            self._can_seek = self._seek(number)
+        if self._next > number:
             self.close()
             self._open()
-        settings = None
-        while (number := self._next) < stop:
-            packet = next(self._packets, None)
-            if packet is None or packet.size != self._table["size"][number]:
-                raise Fault("has changed since it was opened")
-            self._next += 1
+        while self._next < number:
             # Joined clips announce new decoder settings once, maybe on a packet that is passed over.
-            if number <= start and packet.has_sidedata("new_extradata"):
-                settings = packet.get_sidedata("new_extradata")
-            if number == start and settings:
-                packet.set_sidedata(settings)
-            if number >= start:
-                yield number, packet
+            if (packet := self.read()).has_sidedata("new_extradata"):
+                self._missed_settings = packet.get_sidedata("new_extradata")
+        self._decoder.flush_buffers()
+        return self._decoder
+
+    def read(self) -> av.Packet:
+        packet = next(self._packets, None)
+        if packet is None or packet.size != self._table["size"][self._next]:
+            raise Fault("has changed since it was opened")
+        self._next += 1
+        if self._missed_settings and not packet.has_sidedata("new_extradata"):
+            packet.set_sidedata(self._missed_settings)
+        self._missed_settings = None
+        return packet
 
     def _open(self) -> None:
         self._container = open_container(self._path)
@@ -63,7 +67,8 @@ class Cursor:
         self._stream = streams[self._stream_index]
         self._packets = read_packets(self._container, self._stream)
         self._next = 0
-        self.decoder = prepare_decoder(self._stream)
+        self._decoder = prepare_decoder(self._stream)
+        self._missed_settings = None
 
     def _seek(self, target: int) -> bool:
         """Try to land at or before a packet. If lost, count the place as past the end."""

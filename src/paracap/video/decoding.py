@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from paracap.video.container import decode_packet
 from paracap.video.cursor import Cursor
 from paracap.video.faults import Fault
+from paracap.video.reorder import fill_slots, is_order_unknown
 from paracap.video.scan import KEY, Scan
 from paracap.video.timeline import Timeline
 
@@ -35,8 +36,11 @@ class FrameSource:
         self._frame_of = np.full(len(scan.packets), _NOT_SHOWN)
         self._frame_of[self._packet_of] = np.arange(len(self._packet_of))
         self._entries = np.union1d([0], np.flatnonzero(scan.flagged(KEY)))  # where decoding can start
+        self._is_order_unknown = is_order_unknown(scan)
         # The two fields of an interlaced frame can be two packets, and one is no use alone.
-        self._can_skip = scan.stream.name in _SKIPPING_CODECS and not scan.first_frame.interlaced_frame
+        self._can_skip = scan.stream.name in _SKIPPING_CODECS and not (
+            scan.first_frame.interlaced_frame or self._is_order_unknown
+        )
 
     def frames(self, indices: NDArray[np.intp]) -> Iterator[av.VideoFrame]:
         """The frame for each of the strictly ascending indices."""
@@ -58,10 +62,8 @@ class FrameSource:
 
     def _decode_run(self, cursor: Cursor, wanted: deque[int]) -> Iterator[av.VideoFrame]:
         """Decode frames that share one unbroken stretch of packets."""
-        indices = np.array(wanted)
-        entry, stop = int(self._entries_for(indices).min()), int(self._packet_of[indices].max()) + 1
         only = set(wanted) if self._can_skip else None
-        for index, frame in self._decode_packets(cursor, entry, stop, only):
+        for index, frame in self._decode(cursor, self._stretch_for(wanted), only):
             if index == wanted[0]:
                 yield frame
                 wanted.popleft()
@@ -71,39 +73,51 @@ class FrameSource:
         # A frame did not come: its packet is damaged, or its keyframe is damaged or falsely marked.
         retreat = 1
         while wanted:
-            entry = max(int(self._entries_for(np.array(wanted)).min()) - retreat, 0)
-            yield from self._with_stand_ins(self._decode_packets(cursor, entry, stop, None), wanted)
-            if wanted and (entry == 0 or retreat >= _MAX_RETREAT):
+            stretch = self._stretch_for(wanted, retreat)
+            yield from self._with_stand_ins(self._decode(cursor, stretch), wanted, stretch.start == 0)
+            if wanted and (stretch.start == 0 or retreat >= _MAX_RETREAT):
                 raise Fault(f"is damaged: the frame at {self._times[wanted[0]]:.1f} s cannot be decoded")
             retreat *= 2
 
-    def _decode_packets(
-        self, cursor: Cursor, entry: int, stop: int, only: set[int] | None
-    ) -> Iterator[tuple[int, av.VideoFrame]]:
-        """Frames with their indices. Those outside `only` are skipped unless others depend on them."""
-        start = int(self._entries[entry])
-        for number, packet in cursor.read(start, stop):
-            decoder = cursor.decoder
-            if number == start:
-                decoder.flush_buffers()
-            decoder.skip_frame = "DEFAULT" if only is None or self._frame_of[number] in only else "NONREF"
-            packet.pts = number  # the decoder hands this on to the packet's frame
-            yield from self._shown(decode_packet(decoder, packet))
-        yield from self._shown(decode_packet(cursor.decoder, None))
+    def _stretch_for(self, wanted: deque[int], retreat: int = 0) -> range:
+        """The numbers of the packets that the frames need, from `retreat` keyframes earlier."""
+        indices = np.array(wanted)
+        start = self._entries[max(self._entries_for(indices).min() - retreat, 0)]
+        # Without the order there is no telling which packet is the last; the caller stops in time.
+        stop = len(self._packets) if self._is_order_unknown else self._packet_of[indices].max() + 1
+        return range(start, stop)
 
-    def _shown(self, frames: list[av.VideoFrame]) -> Iterator[tuple[int, av.VideoFrame]]:
-        for frame in frames:
-            if frame.pts is not None and (index := int(self._frame_of[frame.pts])) != _NOT_SHOWN:
+    def _decode(
+        self, cursor: Cursor, stretch: range, only: set[int] | None = None
+    ) -> Iterator[tuple[int, av.VideoFrame]]:
+        """The shown frames of a stretch, with their indices."""
+        decoded = ((f.pts, f) for f in self._feed(cursor, stretch, only) if f.pts is not None)
+        first = max(stretch.start, int(self._packet_of[0]))
+        for number, frame in fill_slots(decoded, first) if self._is_order_unknown else decoded:
+            if number < len(self._frame_of) and (index := int(self._frame_of[number])) != _NOT_SHOWN:
                 yield index, frame
 
+    def _feed(self, cursor: Cursor, stretch: range, only: set[int] | None) -> Iterator[av.VideoFrame]:
+        """Frames outside `only` are skipped unless others depend on them."""
+        decoder = cursor.move_to(stretch.start)
+        for number in stretch:
+            packet = cursor.read()
+            packet.pts = number  # the decoder hands this on to the packet's frame
+            decoder.skip_frame = "DEFAULT" if only is None or self._frame_of[number] in only else "NONREF"
+            yield from decode_packet(decoder, packet)
+        yield from decode_packet(decoder, None)
+
     def _with_stand_ins(
-        self, decoded: Iterator[tuple[int, av.VideoFrame]], wanted: deque[int]
+        self, decoded: Iterator[tuple[int, av.VideoFrame]], wanted: deque[int], is_file_start: bool
     ) -> Iterator[av.VideoFrame]:
         """Serve `wanted` as a player would: the last good frame stays on show, for a short while."""
         end = (len(self._times), None)
         for (index, frame), (following, _) in pairwise(chain(decoded, [end])):
             while wanted and wanted[0] < following:
-                if frame is None or not 0 <= self._times[wanted[0]] - self._times[index] <= _MAX_STAND_IN:
+                age = self._times[wanted[0]] - self._times[index]
+                if frame is None or abs(age) > _MAX_STAND_IN or (age < 0 and not is_file_start):
                     return
                 wanted.popleft()
                 yield frame
+            if not wanted:
+                return

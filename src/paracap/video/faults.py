@@ -12,9 +12,6 @@ MAX_PIXELS = 8192 * 8192
 MAX_FRAMES = 10_000_000
 MAX_HOURS = 24
 
-MAX_LOST_SECONDS = 1.0
-"""Damage up to this long is a blemish, which a neighbouring frame covers."""
-
 
 class Fault(Exception):
     """Why a file cannot be read. `blaming` adds the file's name."""

@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Self
+from typing import Any, Self
 
 import av
 import numpy as np
-from av.video.reformatter import ColorPrimaries, ColorTrc, Interpolation, VideoReformatter
+from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 from numpy.typing import NDArray
 
-_HDR_TRANSFERS = {ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67}
+from paracap.video.hdr import HDR_TRANSFERS, tone_map
+
 _SCALING = Interpolation.BILINEAR | Interpolation.FULL_CHR_H_INT | Interpolation.ACCURATE_RND
+_KNOWN_MATRICES = {0, 1, 2, 4, 5, 6, 7, 9}  # ITU-T H.273 codes; swscale fails on the others
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,12 +44,13 @@ class Orientation:
 
 def display_size(frame: av.VideoFrame, pixel_aspect: Fraction | None) -> tuple[int, int]:
     """Width and height with square pixels, upright. The stretch comes before the turn."""
-    width = max(1, round(frame.width * (pixel_aspect or 1)))
-    return Orientation.of(frame).turn_size(width, frame.height)
+    stretch = float(pixel_aspect or 1)
+    width, height = round(frame.width * max(stretch, 1)), round(frame.height / min(stretch, 1))
+    return Orientation.of(frame).turn_size(width, height)
 
 
 class Painter:
-    """Converts frames to one size. It keeps swscale's tables, which are costly to make for HDR."""
+    """Converts frames to one size. It keeps swscale's tables from frame to frame."""
 
     def __init__(self, orientation: Orientation, size: tuple[int, int]) -> None:
         self._orientation = orientation
@@ -57,29 +60,30 @@ class Painter:
     def paint(self, frame: av.VideoFrame) -> NDArray[np.uint8]:
         if frame.interlaced_frame:
             frame = _first_field(frame)
-        is_hdr = frame.color_trc in _HDR_TRANSFERS
-        rgb = self._reformatter.reformat(
+        is_hdr = frame.color_trc in HDR_TRANSFERS
+        pixels: NDArray[Any] = self._reformatter.reformat(
             frame,
             self._width,
             self._height,
-            "rgb24",
+            "gbrp16le" if is_hdr else "rgb24",  # swscale garbles rgb48le at some sizes
+            src_colorspace=None if frame.colorspace in _KNOWN_MATRICES else Colorspace.DEFAULT,
             interpolation=_SCALING,
-            dst_color_trc=ColorTrc.BT709 if is_hdr else None,
-            dst_color_primaries=ColorPrimaries.BT709 if is_hdr else None,
             threads=1,
-        )
+        ).to_ndarray()
+        if is_hdr:
+            pixels = tone_map(pixels, frame.color_trc, frame.color_primaries)
         # A copy, so that the caller owns contiguous pixels that no decoder still refers to.
-        return self._orientation.turn(np.asarray(rgb.to_ndarray(), np.uint8)).copy()
+        return self._orientation.turn(pixels).copy()
 
 
 def _first_field(frame: av.VideoFrame) -> av.VideoFrame:
     """The earlier of the two moments that an interlaced frame weaves together, at full height."""
-    graph = av.filter.Graph()
+    graph = av.filter.Graph()  # yadif and bwdif would take a lone frame for a still one, and keep the weave
     graph.threads = 1
     source = graph.add_buffer(
         width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1)
     )
-    graph.link_nodes(source, graph.add("bwdif", mode="send_frame"), graph.add("buffersink")).configure()
+    graph.link_nodes(source, graph.add("w3fdif", mode="frame"), graph.add("buffersink")).configure()
     graph.vpush(frame)
     graph.vpush(None)
     return graph.vpull()

@@ -11,8 +11,8 @@ from paracap.files import StrPath
 from paracap.video.container import open_container
 from paracap.video.decoding import FrameSource
 from paracap.video.faults import Fault, blaming, check_duration, check_picture_size
+from paracap.video.integrity import check_no_holes, check_not_cut_off
 from paracap.video.picture import Orientation, Painter, display_size
-from paracap.video.reorder import recover_ranks
 from paracap.video.scan import KEY, scan_packets
 from paracap.video.timeline import build_timeline
 
@@ -60,11 +60,13 @@ def open_video(path: StrPath) -> Video:
     """Check and index a file in one pass over its packets, decoding only the first frame."""
     path = Path(path)
     with blaming(path), open_container(path) as container:
+        check_not_cut_off(path, container)
         scan = scan_packets(container)
         width, height = display_size(scan.first_frame, scan.stream.sample_aspect_ratio)
         check_picture_size(width, height)
-        timeline = build_timeline(container, scan, recover_ranks(path, scan))
+        timeline = build_timeline(container, scan)
         check_duration(timeline.duration)
+        check_no_holes(path, container, scan, timeline)
         return Video(
             path=path,
             duration=timeline.duration,

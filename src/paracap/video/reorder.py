@@ -1,31 +1,39 @@
-"""The order of showing for B-frames in files that do not store it, such as AVI and bare streams."""
+"""B-frames in files that do not store the order of showing, such as AVI and bare streams.
 
-from pathlib import Path
+There a packet's timestamp names only a slot. The decoder knows the order, so frames fill the slots
+as they come out of it.
+"""
+
+from collections.abc import Iterator
+from itertools import chain
 
 import av
 import numpy as np
-from av.bitstream import BitStreamFilterContext
-from numpy.typing import NDArray
 
-from paracap.video.container import open_container, read_packets
 from paracap.video.scan import UNKNOWN, Scan
 
+_MAX_REORDER = 16  # frames; the most that H.264 and HEVC allow
 
-def recover_ranks(path: Path, scan: Scan) -> NDArray[np.int64] | None:
-    """Each packet's place in the order of showing; None if the timestamps are the best guide."""
+
+def is_order_unknown(scan: Scan) -> bool:
+    """For older codecs, FFmpeg works out the order from the types of the frames."""
     decoder = scan.stream.codec_context
     pts = scan.packets["pts"][scan.packets["pts"] != UNKNOWN]
-    if decoder.name not in {"h264", "hevc"} or not decoder.has_b_frames or (np.diff(pts) < 0).any():
-        return None
-    with open_container(path) as container:
-        stream = container.streams[scan.stream.index]
-        ranks = []
-        try:
-            sorter = BitStreamFilterContext("dts2pts", stream)
-            for number, packet in enumerate(read_packets(container, stream)):
-                packet.pts, packet.dts, packet.duration = None, number, 1
-                ranks += [ranked.pts for ranked in sorter.filter(packet)]
-            ranks += [ranked.pts for ranked in sorter.filter(None)]
-        except av.FFmpegError:
-            return None
-    return np.array(ranks) if len(ranks) == len(scan.packets) and None not in ranks else None
+    return decoder.name in {"h264", "hevc"} and decoder.has_b_frames and bool((np.diff(pts) >= 0).all())
+
+
+def fill_slots(
+    decoded: Iterator[tuple[int, av.VideoFrame]], keyframe: int
+) -> Iterator[tuple[int, av.VideoFrame]]:
+    """Renumber the frames decoded from a keyframe on, from their own packets to their slots."""
+    # In an open GOP the packets right after the keyframe give no frame, but have the slots before it.
+    head = []
+    for number, frame in decoded:
+        head.append((number, frame))
+        if number == keyframe + 1 or len(head) > _MAX_REORDER + 1:
+            break
+    slot = min((number - 1 for number, _ in head if number > keyframe), default=keyframe)
+    for number, frame in chain(head, decoded):
+        slot = max(slot, number - _MAX_REORDER)  # lost frames must not add up to a drift
+        yield slot, frame
+        slot += 1

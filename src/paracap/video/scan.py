@@ -25,11 +25,12 @@ PACKET = np.dtype(
         ("flags", np.int64),
     ]
 )
-KEY, HIDDEN, BLANK = 1, 2, 4
+KEY, HIDDEN, BROKEN = 1, 2, 4
 
 _MAX_PACKETS_TO_FIRST_FRAME = 2000
-_UNCOMPRESSED = {"rawvideo", "r10k", "r210", "v210", "v410"}  # where zeros are a picture
-_ZEROS = bytes(32)
+# Their packets begin with a header. In uncompressed and some lossless codecs, zeros are a picture.
+_CODECS_WITH_HEADERS = {"av1", "h263", "h264", "hevc", "mjpeg", "mpeg2video", "mpeg4", "prores", "vp8", "vp9"}
+_ZEROS = bytes(16)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +38,8 @@ class Scan:
     stream: av.VideoStream
     packets: NDArray[np.void]
     """Rows of PACKET in the file's order. A packet's number is its row."""
+    bytes_after: int
+    """In the packets of other streams after this one's last."""
     first_frame: av.VideoFrame
     """Its `pts` is the number of its packet."""
 
@@ -54,7 +57,7 @@ def scan_packets(container: InputContainer) -> Scan:
 
     most = max(log.count for log in logs.values())
     films = (log for log in logs.values() if 4 * log.count >= most)  # thumbnails have few frames
-    return max(films, key=lambda log: log.preference).finish()
+    return max(films, key=lambda log: log.preference).finish(total_bytes=bytes_before)
 
 
 def _picture_streams(container: InputContainer) -> list[av.VideoStream]:
@@ -77,7 +80,8 @@ class _StreamLog:
         self.count = 0
         self._stream = stream
         self._decoder = prepare_decoder(stream)
-        self._is_compressed = self._decoder.name not in _UNCOMPRESSED
+        self._has_headers = self._decoder.codec.canonical_name in _CODECS_WITH_HEADERS
+        self._has_lengths = _has_length_prefixes(self._decoder)
         self._rows = array("q")
         self._first_frames: list[av.VideoFrame] = []
 
@@ -88,7 +92,6 @@ class _StreamLog:
 
     def add(self, packet: av.Packet, bytes_before: int) -> None:
         pts, dts, position = packet.pts, packet.dts, packet.pos
-        is_blank = self._is_compressed and memoryview(packet)[: len(_ZEROS)] == _ZEROS[: packet.size]
         self._rows.extend(
             (
                 UNKNOWN if pts is None else pts,
@@ -97,17 +100,35 @@ class _StreamLog:
                 UNKNOWN if position is None else position,
                 packet.size,
                 bytes_before,
-                KEY * packet.is_keyframe | HIDDEN * packet.is_discard | BLANK * is_blank,
+                KEY * packet.is_keyframe | HIDDEN * packet.is_discard | BROKEN * self._is_broken(packet),
             )
         )
         if not self._first_frames and self.count < _MAX_PACKETS_TO_FIRST_FRAME:
+            if packet.has_sidedata("encryption_info"):
+                raise Fault("is encrypted")
             packet.pts = self.count
             self._first_frames = decode_packet(self._decoder, packet)
         self.count += 1
         check_frame_count(self.count)
 
-    def finish(self) -> Scan:
+    def finish(self, total_bytes: int) -> Scan:
         frames = self._first_frames or decode_packet(self._decoder, None)
         if not frames:
             raise Fault("its video cannot be decoded" if self.count else "holds no picture data")
-        return Scan(self._stream, np.frombuffer(self._rows, PACKET), frames[0])
+        packets = np.frombuffer(self._rows, PACKET)
+        bytes_after = total_bytes - int(packets["bytes_before"][-1] + packets["size"][-1])
+        return Scan(self._stream, packets, bytes_after, frames[0])
+
+    def _is_broken(self, packet: av.Packet) -> bool:
+        """Whether the first bytes show, without decoding, that the packet is not video."""
+        head = bytes(memoryview(packet)[: len(_ZEROS)])
+        if self._has_lengths and int.from_bytes(head[:4]) > packet.size:
+            return not head.startswith(b"\0\0\1")  # some muxers leave start codes in
+        return self._has_headers and head == _ZEROS
+
+
+def _has_length_prefixes(decoder: av.VideoCodecContext) -> bool:
+    """Whether the stream's settings say that each unit of a packet begins with a length of four bytes."""
+    settings = decoder.extradata or b""
+    place = {"h264": 4, "hevc": 21}.get(decoder.name, len(settings))
+    return place < len(settings) and settings[0] == 1 and settings[place] & 3 == 3

@@ -23,8 +23,7 @@ class Timeline:
     duration: float
 
 
-def build_timeline(container: InputContainer, scan: Scan, ranks: NDArray[np.int64] | None) -> Timeline:
-    """`ranks` is each packet's place in the order of showing, where the timestamps do not give it."""
+def build_timeline(container: InputContainer, scan: Scan) -> Timeline:
     numbers = np.flatnonzero(~scan.flagged(HIDDEN))
     packets = scan.packets[numbers]
     tick = scan.stream.time_base
@@ -40,7 +39,7 @@ def build_timeline(container: InputContainer, scan: Scan, ranks: NDArray[np.int6
         jumps = (np.diff(pts) < -_MAX_REORDER / float(tick)) & scan.flagged(KEY)[numbers[1:]]
     pts = _join_recordings(pts, lengths, starts=np.flatnonzero(np.r_[True, jumps]))
 
-    order = np.argsort(pts if ranks is None else ranks[numbers], kind="stable")
+    order = np.argsort(pts, kind="stable")
     ticks = np.sort(pts)
     last_length = lengths[order[-1]]
     if format_of(container) == "avi" and len(dts) > 1:
