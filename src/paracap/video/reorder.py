@@ -4,6 +4,7 @@ There a packet's timestamp names only a slot. The decoder knows the order, so fr
 as they come out of it.
 """
 
+import re
 from collections.abc import Iterator
 from itertools import chain
 
@@ -13,11 +14,14 @@ import numpy as np
 from paracap.video.scan import UNKNOWN, Scan
 
 _MAX_REORDER = 16  # frames; the most that H.264 and HEVC allow
+_PACKED_B_FRAMES = re.compile(rb"DivX\d+(b|Build)\d+p")  # how DivX and Xvid announce them
 
 
 def is_order_unknown(scan: Scan) -> bool:
-    """For older codecs, FFmpeg works out the order from the types of the frames."""
+    """For older codecs FFmpeg works out the order, unless a packet holds two frames."""
     decoder = scan.stream.codec_context
+    if decoder.name == "mpeg4":
+        return bool(_PACKED_B_FRAMES.search(decoder.extradata or b""))
     pts = scan.packets["pts"][scan.packets["pts"] != UNKNOWN]
     return decoder.name in {"h264", "hevc"} and decoder.has_b_frames and bool((np.diff(pts) >= 0).all())
 

@@ -82,6 +82,8 @@ class _StreamLog:
         self._decoder = prepare_decoder(stream)
         self._has_headers = self._decoder.codec.canonical_name in _CODECS_WITH_HEADERS
         self._has_lengths = _has_length_prefixes(self._decoder)
+        # Xvid pads packed B-frames with empty frames, and marks some of those as keyframes.
+        self._placeholder_size = 19 if self._decoder.name == "mpeg4" else 0
         self._rows = array("q")
         self._first_frames: list[av.VideoFrame] = []
 
@@ -92,6 +94,7 @@ class _StreamLog:
 
     def add(self, packet: av.Packet, bytes_before: int) -> None:
         pts, dts, position = packet.pts, packet.dts, packet.pos
+        is_key = packet.is_keyframe and packet.size > self._placeholder_size
         self._rows.extend(
             (
                 UNKNOWN if pts is None else pts,
@@ -100,7 +103,7 @@ class _StreamLog:
                 UNKNOWN if position is None else position,
                 packet.size,
                 bytes_before,
-                KEY * packet.is_keyframe | HIDDEN * packet.is_discard | BROKEN * self._is_broken(packet),
+                KEY * is_key | HIDDEN * packet.is_discard | BROKEN * self._is_broken(packet),
             )
         )
         if not self._first_frames and self.count < _MAX_PACKETS_TO_FIRST_FRAME:

@@ -7,6 +7,8 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 from paracap.video.container import format_of, has_broadcast_clock
+from paracap.video.faults import Fault
+from paracap.video.reorder import is_order_unknown
 from paracap.video.scan import HIDDEN, KEY, UNKNOWN, Scan
 
 _DEFAULT_RATE = 25
@@ -25,6 +27,8 @@ class Timeline:
 
 def build_timeline(container: InputContainer, scan: Scan) -> Timeline:
     numbers = np.flatnonzero(~scan.flagged(HIDDEN))
+    if scan.first_frame.pts not in numbers:
+        raise Fault("its video cannot be decoded")
     packets = scan.packets[numbers]
     tick = scan.stream.time_base
     assert tick is not None
@@ -39,7 +43,7 @@ def build_timeline(container: InputContainer, scan: Scan) -> Timeline:
         jumps = (np.diff(pts) < -_MAX_REORDER / float(tick)) & scan.flagged(KEY)[numbers[1:]]
     pts = _join_recordings(pts, lengths, starts=np.flatnonzero(np.r_[True, jumps]))
 
-    order = np.argsort(pts, kind="stable")
+    order = np.arange(len(pts)) if is_order_unknown(scan) else np.argsort(pts, kind="stable")
     ticks = np.sort(pts)
     last_length = lengths[order[-1]]
     if format_of(container) == "avi" and len(dts) > 1:
