@@ -157,8 +157,8 @@ def test_sound(studio: Studio) -> None:
 
 def test_encrypted(studio: Studio) -> None:
     key = "00" * 16
-    options = f"-i reference.mp4 -c copy -encryption_scheme cenc-aes-ctr -encryption_key {key} -encryption_kid {key}"
-    assert_refused(studio.ffmpeg("locked.mp4", options), "encrypted")
+    locks = f"-encryption_scheme cenc-aes-ctr -encryption_key {key} -encryption_kid {key}"
+    assert_refused(studio.ffmpeg("locked.mp4", f"-i reference.mp4 -c copy {locks}"), "encrypted")
 
 
 def test_things_that_are_not_files_with_content(tmp_path: Path) -> None:

@@ -1,12 +1,13 @@
 """The right frame at the right time, however the file stores it and however sparsely it is sampled."""
 
 from pathlib import Path
+from unittest.mock import Mock
 
 import av
 import numpy as np
 import pytest
 
-from paracap.video import Video, decoding, open_video
+from paracap.video import Video, cursor, decoding, open_video
 from tests.video.footage import B_FRAMES, COUNT, H264, HEVC, OPEN_GOP, RATE, VP9, Studio, number_of
 
 WHOLE_FILMS = {
@@ -15,6 +16,7 @@ WHOLE_FILMS = {
     "b_frames.avi": B_FRAMES,
     "b_frames.h264": B_FRAMES,
     "b_frames.flv": B_FRAMES,
+    "b_frames.mpg": B_FRAMES,
     "b_frames.ts": B_FRAMES,
     "long_gop.mp4": f"{B_FRAMES} -g 250 -bf 8",
     "open_gop.mp4": OPEN_GOP,
@@ -147,3 +149,20 @@ def test_only_the_needed_packets_are_decoded(
     made.clear()
     list(video.decode([112]))
     assert len(made) < len(fed) <= 13
+
+
+@pytest.mark.parametrize("name", ["open_gop.hevc", "open_gop.ts", "open_gop.mkv", "intra_refresh.mp4"])
+def test_sampling_opens_the_file_once(studio: Studio, monkeypatch: pytest.MonkeyPatch, name: str) -> None:
+    video = open_video(studio.made(name, WHOLE_FILMS[name]))
+    opener = Mock(wraps=cursor.open_container)
+    monkeypatch.setattr(cursor, "open_container", opener)
+    list(video.decode(np.flatnonzero(video.is_key)))
+    assert opener.call_count == 1
+
+
+@pytest.mark.parametrize("name", ["open_gop.hevc", "intra_refresh.mp4"])
+def test_steps_back_past_the_recent_packets(
+    studio: Studio, monkeypatch: pytest.MonkeyPatch, name: str
+) -> None:
+    monkeypatch.setattr(cursor, "_RECENT_PACKETS", 2)
+    assert_is_whole_film(studio.made(name, WHOLE_FILMS[name]))

@@ -12,7 +12,7 @@ from paracap.video.faults import MAX_PIXELS, Fault
 
 # Formats that hold their own data. Playlists, file lists and image patterns are left out.
 _VIDEO_FORMATS = (
-    "apng,asf,av1,avi,dhav,dv,flv,gif,h263,h264,hevc,ivf,live_flv,m4v,matroska,mjpeg,mov,mpeg,mpegts,"
+    "apng,asf,av1,avi,dhav,dv,flv,gif,h263,h264,hevc,ivf,live_flv,m4v,matroska,mov,mpeg,mpegts,"
     "mpegvideo,mxf,nut,obu,ogg,rm,vc1,wtv,yuv4mpegpipe"
 )
 _SOUND_FORMATS = "aac,flac,mp3,wav"  # opened only to say that they have no picture

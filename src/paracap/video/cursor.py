@@ -1,7 +1,7 @@
 """Reaching packets by their number, exactly, in formats that seek well and in those that do not."""
 
+from collections import deque
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 
 import av
@@ -14,6 +14,7 @@ from paracap.video.faults import Fault
 
 _INDEXED_FORMATS = {"mov", "matroska"}  # in others a seek can land late, or inside a packet
 _MIN_SEEK_PACKETS = 32  # reading through fewer is as quick
+_RECENT_PACKETS, _RECENT_BYTES = 1024, 2**25
 
 
 class Cursor:
@@ -24,6 +25,11 @@ class Cursor:
         self._stream_index = stream_index
         self._table = packets
         self._missed_settings: PacketSideData | None = None
+        # Without these, each short step back in a file that cannot seek would read it again from the start.
+        self._recent: deque[av.Packet] = deque(
+            maxlen=min(_RECENT_PACKETS, int(_RECENT_BYTES / packets["size"].mean()))
+        )
+        self._unread: deque[av.Packet] = deque()
         self._open()
         # A landing place is recognised by its position in the file.
         self._positions = np.ascontiguousarray(packets["position"])
@@ -36,6 +42,9 @@ class Cursor:
 
     def move_to(self, number: int) -> av.VideoCodecContext:
         """Make this packet the next to be read, and return a decoder that is ready to start there."""
+        while self._recent and self._next > number:
+            self._unread.appendleft(self._recent.pop())
+            self._next -= 1
         if self._can_seek and not 0 <= number - self._next < _MIN_SEEK_PACKETS:
             self._can_seek = self._seek(number)
         if self._next > number:
@@ -49,10 +58,11 @@ class Cursor:
         return self._decoder
 
     def read(self) -> av.Packet:
-        packet = next(self._packets, None)
+        packet = self._unread.popleft() if self._unread else next(self._packets, None)
         if packet is None or packet.size != self._table["size"][self._next]:
             raise Fault("has changed since it was opened")
         self._next += 1
+        self._recent.append(packet)
         if self._missed_settings and not packet.has_sidedata("new_extradata"):
             packet.set_sidedata(self._missed_settings)
         self._missed_settings = None
@@ -65,19 +75,23 @@ class Cursor:
             self.close()
             raise Fault("has changed since it was opened")
         self._stream = streams[self._stream_index]
-        self._packets = read_packets(self._container, self._stream)
-        self._next = 0
         self._decoder = prepare_decoder(self._stream)
-        self._missed_settings = None
+        self._restart_at(0)
+
+    def _restart_at(self, number: int) -> None:
+        self._packets = read_packets(self._container, self._stream)
+        self._next = number
+        self._recent.clear()
+        self._unread.clear()
 
     def _seek(self, target: int) -> bool:
         """Try to land at or before a packet. If lost, count the place as past the end."""
-        self._next = len(self._table)
+        self._restart_at(len(self._table))
         with suppress(av.FFmpegError, StopIteration):
             self._container.seek(int(self._table["pts"][target]), stream=self._stream)
-            packets = read_packets(self._container, self._stream)
-            landing = next(packets)
+            landing = next(self._packets)
             number = int(np.searchsorted(self._positions, landing.pos or 0))
             if number <= target and self._positions[number] == landing.pos:
-                self._packets, self._next = chain([landing], packets), number
+                self._unread.append(landing)
+                self._next = number
         return self._next <= target

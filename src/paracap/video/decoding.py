@@ -63,23 +63,15 @@ class FrameSource:
     def _decode_run(self, cursor: Cursor, wanted: deque[int]) -> Iterator[av.VideoFrame]:
         """Decode frames that share one unbroken stretch of packets."""
         only = set(wanted) if self._can_skip else None
-        for index, frame in self._decode(cursor, self._stretch_for(wanted), only):
-            if index == wanted[0]:
-                yield frame
-                wanted.popleft()
-            if not wanted or index > wanted[0]:
-                break
-
-        # A frame did not come: its packet is damaged, or its keyframe is damaged or falsely marked.
-        retreat = 1
+        retreat = 0
         while wanted:
             stretch = self._stretch_for(wanted, retreat)
-            yield from self._with_stand_ins(self._decode(cursor, stretch), wanted, stretch.start == 0)
+            yield from self._serve(wanted, self._decode(cursor, stretch, only), stretch.start == 0)
             if wanted and (stretch.start == 0 or retreat >= _MAX_RETREAT):
                 raise Fault(f"is damaged: the frame at {self._times[wanted[0]]:.1f} s cannot be decoded")
-            retreat *= 2
+            retreat = max(1, 2 * retreat)  # the keyframe was damaged, or not enough to start from
 
-    def _stretch_for(self, wanted: deque[int], retreat: int = 0) -> range:
+    def _stretch_for(self, wanted: deque[int], retreat: int) -> range:
         """The numbers of the packets that the frames need, from `retreat` keyframes earlier."""
         indices = np.array(wanted)
         start = self._entries[max(self._entries_for(indices).min() - retreat, 0)]
@@ -88,7 +80,7 @@ class FrameSource:
         return range(start, stop)
 
     def _decode(
-        self, cursor: Cursor, stretch: range, only: set[int] | None = None
+        self, cursor: Cursor, stretch: range, only: set[int] | None
     ) -> Iterator[tuple[int, av.VideoFrame]]:
         """The shown frames of a stretch, with their indices."""
         decoded = ((f.pts, f) for f in self._feed(cursor, stretch, only) if f.pts is not None)
@@ -107,10 +99,10 @@ class FrameSource:
             yield from decode_packet(decoder, packet)
         yield from decode_packet(decoder, None)
 
-    def _with_stand_ins(
-        self, decoded: Iterator[tuple[int, av.VideoFrame]], wanted: deque[int], is_file_start: bool
+    def _serve(
+        self, wanted: deque[int], decoded: Iterator[tuple[int, av.VideoFrame]], is_file_start: bool
     ) -> Iterator[av.VideoFrame]:
-        """Serve `wanted` as a player would: the last good frame stays on show, for a short while."""
+        """Work through `wanted`. As in a player, the last good frame stands in for a lost one."""
         end = (len(self._times), None)
         for (index, frame), (following, _) in pairwise(chain(decoded, [end])):
             while wanted and wanted[0] < following:

@@ -14,6 +14,7 @@ import numpy as np
 from paracap.video.scan import UNKNOWN, Scan
 
 _MAX_REORDER = 16  # frames; the most that H.264 and HEVC allow
+_MIN_STAMPED = 0.995
 _PACKED_B_FRAMES = re.compile(rb"DivX\d+(b|Build)\d+p")  # how DivX and Xvid announce them
 
 
@@ -22,8 +23,12 @@ def is_order_unknown(scan: Scan) -> bool:
     decoder = scan.stream.codec_context
     if decoder.name == "mpeg4":
         return bool(_PACKED_B_FRAMES.search(decoder.extradata or b""))
+    if decoder.name not in {"h264", "hevc"} or not decoder.has_b_frames:
+        return False
     pts = scan.packets["pts"][scan.packets["pts"] != UNKNOWN]
-    return decoder.name in {"h264", "hevc"} and decoder.has_b_frames and bool((np.diff(pts) >= 0).all())
+    # MPEG-PS stamps only some frames. In interlaced video, the unstamped packets are second fields.
+    is_patchy = len(pts) < _MIN_STAMPED * len(scan.packets) and not scan.first_frame.interlaced_frame
+    return is_patchy or bool((np.diff(pts) >= 0).all())
 
 
 def fill_slots(

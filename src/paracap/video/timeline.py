@@ -36,6 +36,9 @@ def build_timeline(container: InputContainer, scan: Scan) -> Timeline:
     lengths = np.where(packets["duration"] > 0, packets["duration"], usual)  # all in ticks
 
     pts, dts = (_fill_unknown(packets[name], lengths) for name in ("pts", "dts"))
+    is_unordered = is_order_unknown(scan)
+    if is_unordered and (packets["pts"] == UNKNOWN).any():
+        pts = dts
     if has_broadcast_clock(container):
         steps = np.diff(dts)
         jumps = (steps < -2 * lengths[1:]) | (steps > _MAX_BROADCAST_GAP / float(tick))
@@ -43,7 +46,7 @@ def build_timeline(container: InputContainer, scan: Scan) -> Timeline:
         jumps = (np.diff(pts) < -_MAX_REORDER / float(tick)) & scan.flagged(KEY)[numbers[1:]]
     pts = _join_recordings(pts, lengths, starts=np.flatnonzero(np.r_[True, jumps]))
 
-    order = np.arange(len(pts)) if is_order_unknown(scan) else np.argsort(pts, kind="stable")
+    order = np.arange(len(pts)) if is_unordered else np.argsort(pts, kind="stable")
     ticks = np.sort(pts)
     last_length = lengths[order[-1]]
     if format_of(container) == "avi" and len(dts) > 1:
