@@ -2,10 +2,12 @@
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+import platformdirs
 
 from paracap.errors import ParacapError
 
@@ -33,3 +35,19 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
 def write_atomically(path: Path, content: bytes) -> None:
     with atomic_file(path) as file:
         file.write(content)
+
+
+def cache_folder() -> Path:
+    """Where paracap keeps what it can make again."""
+    return Path(os.environ.get("PARACAP_CACHE") or platformdirs.user_cache_path("paracap"))
+
+
+def fingerprint(*paths: Path) -> str:
+    """Changes whenever one of these files does, and costs no reading."""
+    stats = [path.stat() if path.exists() else None for path in paths]
+    return " ".join(f"{stat.st_size}@{stat.st_mtime_ns}" if stat else "missing" for stat in stats)
+
+
+def as_paths(paths: StrPath | Iterable[StrPath]) -> list[Path]:
+    """One path or several, as a list."""
+    return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]

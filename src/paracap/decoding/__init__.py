@@ -1,0 +1,1 @@
+"""Cached, batched search over a network."""

@@ -1,0 +1,23 @@
+"""How sentences are searched for. The defaults are the papers': plain greedy decoding."""
+
+from typing import Annotated
+
+import msgspec
+
+Count = Annotated[int, msgspec.Meta(ge=0)]
+
+
+class DecodingOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    beams: Annotated[int, msgspec.Meta(ge=1, le=64)] = 1
+    length_power: float = 1.0
+    """Beams are ranked by their log-probability over their length to this power."""
+    sentence_ngram: Count = 0
+    """No run of this many words comes twice in a sentence; 0 is off."""
+    paragraph_ngram: Count = 0
+    """No run of this many words is repeated from a remembered sentence, nor the last sentence whole."""
+    specificity: float = 0.0
+    """Favour the words that match the picture by this much. Needs a grounded model."""
+    same_scene: float = -1.0
+    """An earlier event is remembered only if its pictures have at least this cosine to the present ones."""
+    whole_sentences: bool = False
+    """Cut a sentence that runs into the word limit back to where it could best have ended."""

@@ -1,0 +1,114 @@
+"""Writing the paragraphs of several videos side by side, one event after another."""
+
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from paracap.decoding.options import DecodingOptions
+from paracap.decoding.rules import FavourWords, NoRepeatedNgram, NotTheSameSentence, OnlyRealWords, Rule
+from paracap.decoding.search import Found, search
+from paracap.decoding.session import Prepared, Session
+from paracap.model.inputs import PAD, Events
+from paracap.model.network import Encoded
+from paracap.model.packing import masked_mean
+from paracap.model.span import Bank
+
+_SAID_EVENTS = 32  # how far back a repeated phrase is looked for, at most
+
+
+class ParagraphWriter:
+    """Feed it each video's first event, then each one's second, and so on.
+
+    A video keeps its row throughout, so those with the most events go first.
+    """
+
+    def __init__(self, prepared: Prepared, options: DecodingOptions, video_slots: int) -> None:
+        self._prepared, self._options, self._video_slots = prepared, options, video_slots
+        network = prepared.network
+        self._config, self._device = network.config, network.styles.device
+        # All of these are [videos, earlier events, ...], latest first.
+        self._said = torch.empty(0)
+        self._scenes = torch.empty(0)
+        self._memory: list[Bank] = []
+
+    @torch.inference_mode()
+    def write(self, events: Events, continuing: int) -> tuple[Found, Encoded]:
+        """Caption one event a video. The first `continuing` videos have more to come."""
+        network, beams = self._prepared.network, self._options.beams
+        rows = torch.nn.functional.pad(events.rows, (0, self._video_slots - events.rows.shape[1]), value=PAD)
+        encoded = network.encode(replace(events, rows=rows), self._prepared.word_vectors)
+        scenes = self._scene(events)
+        related = self._related(scenes)
+
+        session = Session(
+            self._prepared, encoded.video, rows != PAD, encoded.similarities, *self._recall(related), beams
+        )
+        found = search(
+            session,
+            len(rows),
+            self._config.max_words,
+            self._rules(encoded, related),
+            self._options,
+            self._device,
+        )
+        if continuing:
+            self._said = _push(found.tokens[:continuing], self._said, _SAID_EVENTS)
+            self._scenes = _push(scenes[:continuing], self._scenes, max(_SAID_EVENTS, self._config.reach))
+            if self._config.memory != "none":
+                self._keep(session.remember(found.tokens[:continuing]))
+        return found, encoded
+
+    def _scene(self, events: Events) -> Tensor:
+        """A unit vector for each event's pictures; where the features hold none, all events are alike."""
+        if events.embedding is None:
+            return torch.ones(len(events.rows), 1, device=self._device)
+        return self._prepared.network.lexicon.centre(
+            masked_mean(events.embedding[events.rows], events.rows != PAD)
+        )
+
+    def _related(self, scenes: Tensor) -> Tensor:
+        """[videos, earlier events]: which ones are of the same scene."""
+        if not len(self._scenes):
+            return torch.empty(len(scenes), 0, dtype=torch.bool, device=self._device)
+        return (self._scenes * scenes[:, None]).sum(2).clamp(min=-1) >= self._options.same_scene
+
+    def _recall(self, related: Tensor) -> tuple[list[Bank], Tensor]:
+        """Each layer's bank, and the rows of it that each video reads."""
+        if not self._memory:
+            slots = self._video_slots + self._config.max_words + 1
+            states = torch.zeros(1, slots, self._config.width, device=self._device)
+            nothing = Bank(states, torch.zeros(1, slots, dtype=torch.bool, device=self._device))
+            return [nothing] * self._config.layers, torch.full((len(related), 1), PAD, device=self._device)
+        videos, depth = self._memory[0].filled.shape[:2]
+        earlier = torch.arange(videos * depth, device=self._device).view(videos, depth)
+        banks = [Bank(bank.states.flatten(0, 1), bank.filled.flatten(0, 1)) for bank in self._memory]
+        return banks, earlier.masked_fill(~related[:, :depth], PAD)
+
+    def _keep(self, latest: list[Bank]) -> None:
+        reach, nothing = self._config.reach, Bank(torch.empty(0), torch.empty(0))
+        self._memory = [
+            Bank(_push(new.states, old.states, reach), _push(new.filled, old.filled, reach))
+            for new, old in zip(latest, self._memory or [nothing] * len(latest), strict=True)
+        ]
+
+    def _rules(self, encoded: Encoded, related: Tensor) -> list[Rule]:
+        options = self._options
+        rules: list[Rule] = [OnlyRealWords()]
+        if options.sentence_ngram:
+            rules.append(NoRepeatedNgram(options.sentence_ngram))
+        if options.paragraph_ngram and len(self._said):
+            said = self._said.masked_fill(~related[:, :_SAID_EVENTS, None], PAD).flatten(1)
+            rules.append(NoRepeatedNgram(options.paragraph_ngram, said.repeat_interleave(options.beams, 0)))
+            rules.append(NotTheSameSentence(self._said[:, 0].repeat_interleave(options.beams, 0)))
+        if options.specificity and encoded.similarities is not None:
+            bonus = options.specificity * encoded.similarities * self._prepared.network.lexicon.is_scene_word
+            rules.append(FavourWords(bonus.clamp(min=0).repeat_interleave(options.beams, 0)))
+        return rules
+
+
+def _push(latest: Tensor, earlier: Tensor, depth: int) -> Tensor:
+    """Put `latest` [videos, ...] in front of `earlier` [videos or more, events, ...], and keep `depth` events."""
+    if not len(earlier):
+        return latest[:, None]
+    return torch.cat([latest[:, None], earlier[: len(latest), : depth - 1]], 1)

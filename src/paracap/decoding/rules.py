@@ -1,0 +1,63 @@
+"""Rules that change the scores of the next token. A new rule is one class."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+from paracap.model.inputs import PAD
+from paracap.vocabulary import END, UNKNOWN
+
+
+class Rule(Protocol):
+    def __call__(self, scores: Tensor, tokens: Tensor) -> None:
+        """Change `scores` [rows, vocabulary] in place, given the sentences so far [rows, length]."""
+
+
+class OnlyRealWords:
+    """Never the unknown token, and never an empty sentence."""
+
+    def __call__(self, scores: Tensor, tokens: Tensor) -> None:
+        scores[:, UNKNOWN] = -torch.inf
+        if not tokens.shape[1]:
+            scores[:, END] = -torch.inf
+
+
+# Finite, so that a vocabulary too small to obey a rule still gives a sentence.
+_FORBIDDEN = -1e4
+
+
+@dataclass(frozen=True)
+class NoRepeatedNgram:
+    size: int
+    said: Tensor | None = None  # [rows, tokens]: earlier sentences, with PAD between them
+
+    def __call__(self, scores: Tensor, tokens: Tensor) -> None:
+        text = tokens if self.said is None else torch.cat([self.said, tokens], 1)
+        if tokens.shape[1] < self.size - 1 or text.shape[1] < self.size:
+            return
+        ngrams = text.unfold(1, self.size, 1)
+        opening = tokens[:, None, tokens.shape[1] - self.size + 1 :]
+        repeats = (ngrams[..., :-1] == opening).all(2) & (ngrams[..., -1] > END)
+        scores.scatter_add_(1, ngrams[..., -1].clamp(min=0), repeats * _FORBIDDEN)
+
+
+@dataclass(frozen=True)
+class NotTheSameSentence:
+    previous: Tensor  # [rows, text slots], ending in END and PAD
+
+    def __call__(self, scores: Tensor, tokens: Tensor) -> None:
+        length = tokens.shape[1]
+        same = (self.previous[:, :length] == tokens).all(1) & (self.previous[:, length] == END)
+        scores[:, END] += same * _FORBIDDEN
+
+
+@dataclass(frozen=True)
+class FavourWords:
+    """A bonus for each word, which it earns once."""
+
+    bonus: Tensor  # [rows, vocabulary]
+
+    def __call__(self, scores: Tensor, tokens: Tensor) -> None:
+        scores += self.bonus.scatter(1, tokens.masked_fill(tokens == PAD, END), 0)

@@ -1,0 +1,84 @@
+"""Beam search for one sentence a row. With one beam it is greedy decoding."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+from paracap.decoding.options import DecodingOptions
+from paracap.decoding.rules import Rule
+from paracap.model.inputs import PAD, Tensors
+from paracap.vocabulary import END
+
+_ACCELERATOR_CHECK = 8  # steps between two looks at whether all is finished, each of which stalls it
+
+
+class Stepper(Protocol):
+    def step(self, tokens: Tensor, going: Tensor) -> Tensor:
+        """The next token's log-probabilities [rows, vocabulary]; any finite values for finished rows."""
+
+    def reorder(self, parents: Tensor) -> None: ...
+
+
+@dataclass(frozen=True)
+class Found(Tensors):
+    tokens: Tensor  # [sentences, max_words + 1]: the words, END, and PAD
+    log_probabilities: Tensor  # the same shape, the model's own; 0 for PAD
+
+
+def search(
+    model: Stepper,
+    sentences: int,
+    max_words: int,
+    rules: Sequence[Rule],
+    options: DecodingOptions,
+    device: torch.device,
+) -> Found:
+    """The model and the rules have `options.beams` consecutive rows for each sentence."""
+    beams, rows = options.beams, sentences * options.beams
+    tokens = torch.full((rows, max_words + 1), PAD, device=device)
+    history = torch.zeros(rows, 2, max_words + 1, device=device)  # of the chosen tokens, and of END
+    going = torch.ones(rows, dtype=torch.bool, device=device)
+    totals = torch.zeros(sentences, beams, device=device)
+    totals[:, 1:] = -torch.inf  # the beams start out equal, so one speaks for all
+    first_rows = torch.arange(0, rows, beams, device=device)
+
+    for length in range(max_words + 1):
+        log_probabilities = model.step(tokens[:, :length], going)
+        scores = log_probabilities.clone()
+        for rule in rules:
+            rule(scores, tokens[:, :length])
+        # A finished beam, or one at the limit, has one way to go on.
+        scores[:, END + 1 :].masked_fill_((~going | (length == max_words))[:, None], -torch.inf)
+        scores[:, END].masked_fill_(~going, 0)
+
+        totals, best = (scores + totals.view(rows, 1)).view(sentences, -1).topk(beams)
+        parents = (best // scores.shape[1] + first_rows[:, None]).flatten()
+        chosen = best.flatten() % scores.shape[1]
+        tokens, history, going = tokens[parents], history[parents], going[parents]
+        tokens[:, length] = chosen.masked_fill(~going, PAD)
+        history[:, 0, length] = log_probabilities[parents, chosen] * going
+        history[:, 1, length] = scores[parents, END]
+        going = going & (chosen != END)
+        if (going.is_cpu or length % _ACCELERATOR_CHECK == _ACCELERATOR_CHECK - 1) and not going.any():
+            break
+        if beams > 1:
+            model.reorder(parents)
+
+    lengths = (tokens != PAD).sum(1).view(sentences, beams)
+    winners = first_rows + (totals / lengths**options.length_power).argmax(1)
+    found = Found(tokens[winners], history[winners, 0])
+    return _end_whole(found, history[winners, 1]) if options.whole_sentences else found
+
+
+def _end_whole(found: Found, end_scores: Tensor) -> Found:
+    slots = torch.arange(found.tokens.shape[1], device=end_scores.device)
+    at_limit = found.tokens[:, -1:] == END
+    stop = end_scores.argmax(1, keepdim=True)
+    ends, beyond = at_limit & (slots == stop), at_limit & (slots > stop)
+    return Found(
+        found.tokens.masked_fill(ends, END).masked_fill(beyond, PAD),
+        found.log_probabilities.masked_fill(ends | beyond, 0),
+    )

@@ -1,0 +1,87 @@
+"""A network partway through one event of each video: the video slots are run once, and all else is cached."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from paracap.model.inputs import PAD, Captions
+from paracap.model.layer import Layer
+from paracap.model.network import Network
+from paracap.model.span import Bank, Cache, Span
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A network, and what is the same for every video."""
+
+    network: Network
+    word_vectors: Tensor
+    output_matrix: Tensor
+
+    @classmethod
+    @torch.inference_mode()
+    def of(cls, network: Network) -> "Prepared":
+        return cls(network.eval(), network.word_vectors(), network.head.matrix(network.lexicon.table))
+
+
+class Session:
+    def __init__(
+        self,
+        prepared: Prepared,
+        video: Tensor,  # [videos, video slots, width]
+        has_video: Tensor,
+        similarities: Tensor | None,
+        banks: list[Bank],
+        earlier: Tensor,
+        beams: int,
+    ) -> None:
+        self._prepared, self._banks, self._network = prepared, banks, prepared.network
+        self._prefix = Span(
+            has_video, 0, has_video.shape[1], earlier, Cache(self._network.config.max_words + 1)
+        )
+        self._video_traces = self._network.decoder(video, self._prefix, banks)[1]
+
+        self._videos = torch.arange(len(video), device=video.device).repeat_interleave(beams)  # of each row
+        self._cache = self._cache_of(self._videos)
+        self._similarities = None if similarities is None else similarities[self._videos]
+
+    def step(self, tokens: Tensor, going: Tensor) -> Tensor:
+        network, length = self._network, tokens.shape[1]
+        inputs = (
+            self._prepared.word_vectors[tokens[:, -1]] if length else network.styles[0].expand(len(going), -1)
+        )
+        has_text = going[:, None].expand(-1, length + 1)  # finished rows count as padding
+        span = self._span(self._videos, has_text, length, self._cache)
+        hidden, _ = network.decoder(inputs[:, None], span, self._banks)
+        similarities = None if self._similarities is None else span.of_rows(self._similarities)
+        logits = network.head(hidden, self._prepared.output_matrix, similarities)
+        return span.packing.unpack(logits.float().log_softmax(1))[:, 0]
+
+    def reorder(self, parents: Tensor) -> None:
+        self._cache = self._cache.select(parents)
+
+    def remember(self, tokens: Tensor) -> list[Bank]:
+        """Each layer's memory of the first videos' events, had they been given these sentences."""
+        videos = torch.arange(len(tokens), device=tokens.device)
+        span = self._span(videos, tokens != PAD, 0, self._cache_of(videos))
+        inputs = self._network.text_inputs(
+            Captions(tokens, torch.zeros_like(videos)), self._prepared.word_vectors
+        )
+        text_traces = self._network.decoder(inputs, span, self._banks)[1]
+        kept = []
+        for index, layer in enumerate(self._network.decoder.layers):
+            assert isinstance(layer, Layer)
+            video = self._prefix.packing.unpack(self._video_traces[index])[videos]
+            traces = torch.cat([video, span.packing.unpack(text_traces[index])], 1)
+            kept.append(layer.remember(traces, span, self._banks[index]))
+        return kept
+
+    def _cache_of(self, videos: Tensor) -> Cache:
+        assert self._prefix.cache is not None
+        return self._prefix.cache.select(videos)
+
+    def _span(self, videos: Tensor, has_text: Tensor, first: int, cache: Cache) -> Span:
+        prefix = self._prefix
+        filled = torch.cat([prefix.filled[videos], has_text], 1)
+        return Span(filled, prefix.video_slots + first, prefix.video_slots, prefix.earlier[videos], cache)

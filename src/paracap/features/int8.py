@@ -1,0 +1,77 @@
+"""Eight-bit linear layers for a tower, calibrated on the ranges of their inputs.
+
+Plain int8 wrecks these embeddings, because a few channels are hundreds of times larger than the rest. So
+each channel's range is mostly moved into the weights (SmoothQuant), and the touchiest layers stay in float.
+"""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor, nn
+
+_SMOOTHING = 0.75  # the power of a channel's range that moves into the weights
+_FLOAT_BLOCKS = (".layers.0.", ".layers.1.")  # their rounding errors grow through all later blocks
+_OUTLIER_RATIO = 15
+_WEIGHT_LIMIT = 63  # seven bits: processors without VNNI add pairs of products in 16 bits
+
+
+@torch.inference_mode()
+def calibrate(tower: nn.Module, batches: Iterable[Tensor]) -> dict[str, Tensor]:
+    """The lowest, highest and mean value [3, channels] of the input of each layer that bears rounding."""
+    seen: dict[str, list[Tensor]] = {}
+
+    def watch(name: str, layer: nn.Module) -> torch.utils.hooks.RemovableHandle:
+        def record(_: nn.Module, inputs: tuple[Tensor]) -> None:
+            rows = inputs[0].flatten(0, -2)
+            seen.setdefault(name, []).append(torch.stack([rows.amin(0), rows.amax(0), rows.mean(0)]))
+
+        return layer.register_forward_pre_hook(record)
+
+    hooks = [
+        watch(name, layer)
+        for name, layer in tower.named_modules()
+        if isinstance(layer, nn.Linear) and ".layers." in name and not any(b in name for b in _FLOAT_BLOCKS)
+    ]
+    for batch in batches:
+        tower(batch)
+    for hook in hooks:
+        hook.remove()
+
+    ranges = {}
+    for name, records in seen.items():
+        low, high, mean = torch.stack(records).unbind(1)
+        low, high = low.amin(0), high.amax(0)
+        if not (name.endswith("fc2") and high.max() > _OUTLIER_RATIO * high.median()):
+            ranges[name] = torch.stack([low, high, mean.mean(0)]).half()
+    return ranges
+
+
+def quantize(tower: nn.Module, ranges: dict[str, Tensor]) -> None:
+    for name, statistics in ranges.items():
+        layer = tower.get_submodule(name)
+        assert isinstance(layer, nn.Linear)
+        tower.set_submodule(name, Int8Linear(layer, *statistics.float()))
+
+
+class Int8Linear(nn.Module):
+    """Spells out the rounding in float, in the pattern that OpenVINO turns into an integer product."""
+
+    @torch.no_grad()
+    def __init__(self, layer: nn.Linear, low: Tensor, high: Tensor, mean: Tensor) -> None:
+        super().__init__()
+        spread = high - low
+        smoothing = spread.clamp(min=spread.median() / 2) ** _SMOOTHING
+        lowest, highest = min(float((low / smoothing).min()), 0), float((high / smoothing).max())
+        self.step = (highest - lowest) / 255
+        self.zero = round(-lowest / self.step)
+        self.shrink = nn.Buffer(1 / smoothing)
+
+        weight = layer.weight * smoothing
+        self.scale = nn.Buffer(weight.abs().amax(1, keepdim=True) / _WEIGHT_LIMIT)
+        self.weight = nn.Buffer((weight / self.scale).round().to(torch.int8))
+        # The bias takes up what rounding the weights does to a mean input.
+        self.bias = nn.Buffer(layer.bias + (weight - self.weight * self.scale) @ (mean / smoothing))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        rounded = torch.fake_quantize_per_tensor_affine(inputs * self.shrink, self.step, self.zero, 0, 255)
+        return nn.functional.linear(rounded, self.weight.float() * self.scale, self.bias)

@@ -1,0 +1,80 @@
+"""A folder of features: the recipe, and one memory-mapped file for each video.
+
+A file appears whole or not at all, so any number of processes can fill a store, and be killed doing so.
+"""
+
+import os
+import zlib
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from filelock import FileLock
+
+from paracap.errors import ParacapError
+from paracap.features.recipe import Recipe
+from paracap.features.snippets import Features, WordLists
+from paracap.files import StrPath
+from paracap.storage import read_arrays, read_json, write_arrays, write_json
+
+_MANIFEST = "store.json"
+
+
+class _Manifest(msgspec.Struct):
+    recipe: Recipe
+
+
+class _Header(msgspec.Struct):
+    source: str  # tells whether the files that the features came from have changed
+    timed: bool
+    objects: WordLists | None
+    words: WordLists | None
+
+
+class Store:
+    def __init__(self, folder: StrPath) -> None:
+        self.folder = Path(folder)
+        if not (self.folder / _MANIFEST).is_file():
+            raise ParacapError(f"{folder}: not a feature store; `paracap extract` makes one")
+        self.recipe = read_json(self.folder / _MANIFEST, _Manifest).recipe
+
+    @classmethod
+    def create(cls, folder: StrPath, recipe: Recipe) -> "Store":
+        """Start a store, or open the one that is there if it has this recipe."""
+        folder = Path(folder)
+        try:
+            (folder / "videos").mkdir(parents=True, exist_ok=True)
+            with FileLock(folder / ".lock"):
+                if not (folder / _MANIFEST).exists():
+                    if any((folder / "videos").glob("*.safetensors")):
+                        raise ParacapError(f"{folder}: damaged: it holds features but no {_MANIFEST}")
+                    write_json(folder / _MANIFEST, _Manifest(recipe))
+        except OSError as error:
+            raise ParacapError(f"{folder}: cannot hold a feature store: {error.strerror}") from error
+        store = cls(folder)
+        if differences := recipe.differences(store.recipe):
+            raise ParacapError(f"{folder}: this store has another recipe: {'; '.join(differences)}")
+        return store
+
+    def ids(self) -> list[str]:
+        return sorted(path.name.rsplit(".", 2)[0] for path in self.folder.glob("videos/*.*.safetensors"))
+
+    def holds(self, video_id: str, source: str) -> bool:
+        """Whether the video's features are here, whole, and made from the same source."""
+        try:
+            return read_arrays(self._path(video_id), _Header)[1].source == source
+        except ParacapError:
+            return False
+
+    def read(self, video_id: str) -> Features:
+        arrays, header = read_arrays(self._path(video_id), _Header)
+        return Features(**arrays, timed=header.timed, objects=header.objects, words=header.words)  # type: ignore[arg-type]
+
+    def write(self, video_id: str, features: Features, source: str) -> None:
+        arrays = {name: value for name, value in vars(features).items() if isinstance(value, np.ndarray)}
+        header = _Header(source, features.timed, features.objects, features.words)
+        write_arrays(self._path(video_id), arrays, header)
+
+    def _path(self, video_id: str) -> Path:
+        # The checksum keeps apart ids that differ in letter case alone, which some file systems do not.
+        return self.folder / "videos" / f"{video_id}.{zlib.crc32(os.fsencode(video_id)):08x}.safetensors"

@@ -1,0 +1,73 @@
+"""The shape of a model. The defaults are VLTinT's."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+Positive = Annotated[int, msgspec.Meta(gt=0)]
+Share = Annotated[float, msgspec.Meta(ge=0, lt=1)]
+
+
+class ModelConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    width: Positive = 768
+    heads: Positive = 12
+    feed_forward: Positive = 768
+    layers: Positive = 3
+    dropout: Share = 0.1
+
+    environment: Literal["map", "embedding", "none"] = "map"
+    """The mean of the feature map, or the backbone's own pooling of it, for which a sentence can stand in."""
+    agents: bool = True
+    scene_words: Literal["similarity", "detector", "none"] = "similarity"
+    scene_word_count: Positive = 35
+    selection: bool = True
+    """Whether HAM selects; without, it keeps every item."""
+
+    memory: Literal["tint", "gru", "xl", "xlrg", "none"] = "tint"
+    window: Positive = 32
+    """How many earlier events `tint` reads: more than any video of the papers' data sets has."""
+
+    max_snippets: Positive = 98
+    max_words: Positive = 20
+
+    # Ours, not the papers'.
+    average_snippets: bool = False
+    """Fit an event into `max_snippets` by averaging neighbours, rather than by thinning."""
+    centred: bool = False
+    """Take their means off pictures and words before comparing them."""
+    tied: bool = False
+    """Freeze the word table and make the output matrix from it, so that rare words can be said too."""
+    grounded: bool = False
+    """Add each word's similarity to the event, times a learned gate, to its logit."""
+
+    def __post_init__(self) -> None:
+        if self.width % (2 * self.heads):
+            raise ValueError("width must be a multiple of twice the heads")
+        if self.memory == "gru" and self.feed_forward != self.width:
+            raise ValueError("the gru memory needs feed_forward equal to width")
+        if (self.environment, self.agents, self.scene_words) == ("none", False, "none"):
+            raise ValueError("at least one of environment, agents and scene_words must be on")
+
+    @property
+    def needs_detector(self) -> bool:
+        return self.agents or self.scene_words == "detector"
+
+    @property
+    def needs_embedding(self) -> bool:
+        return self.environment == "embedding" or self.grounded
+
+    @property
+    def reach(self) -> int:
+        """How many earlier events an event reads directly."""
+        return self.window if self.memory == "tint" else 1
+
+
+class Sizes(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What the data decides."""
+
+    vocabulary: Positive
+    joint: Positive  # the image-text space
+    environment: Positive
+    agents: Positive
+    captions: Positive  # the contrastive loss's targets
+    styles: Positive = 1

@@ -1,0 +1,49 @@
+"""The Hybrid Attention Mechanism (VLTinT Eq. 9), which VLCap calls AAM."""
+
+import torch
+from torch import Tensor, nn
+
+from paracap.model.blocks import SetBlock
+from paracap.model.config import ModelConfig
+from paracap.model.inputs import PAD
+from paracap.model.packing import Packing, skips_padding
+
+
+@torch.no_grad()
+def select(items: Tensor, sets: Tensor, reference: Tensor) -> Tensor:
+    """Which members of each set to keep: [sets, members]."""
+    real = sets != PAD
+    scores = (items.float()[sets] + reference.float()[:, None]).norm(dim=-1).masked_fill(~real, -torch.inf)
+    above_average = scores.softmax(1) >= 1 / real.sum(1, keepdim=True)
+    # Where all scores tie, rounding can put every one of them just below the average.
+    return real & (above_average | (scores == scores.amax(1, keepdim=True)))
+
+
+class HybridAttention(nn.Module):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.selection = config.selection
+        self.g = SetBlock(config)
+
+    def forward(self, items: Tensor, sets: Tensor, reference: Tensor | None) -> tuple[Tensor, Tensor]:
+        """Sum up each set in one vector, zero for an empty set, and say which members were kept.
+
+        items: [items, width]; sets: [sets, members], into the items; reference: [sets, width].
+        """
+        kept = sets != PAD
+        if not items.numel() or not sets.numel():
+            return items.new_zeros(len(sets), items.shape[1]), kept
+        if self.selection and reference is not None:
+            kept = select(items, sets, reference)
+        if not skips_padding(sets):
+            return self.g(items[sets.flatten()], Packing(kept)), kept
+
+        # Run g on the kept members of the sets that have any, and project a shared item once.
+        counts = kept.sum(1)
+        summary = items.new_zeros(len(sets), items.shape[1])
+        if counts.any():
+            occupied = counts > 0
+            packing = Packing(torch.arange(int(counts.max())) < counts[occupied, None])
+            distinct, repeats = sets[kept].unique(return_inverse=True)
+            summary[occupied] = self.g(items.index_select(0, distinct), packing, repeats).to(summary.dtype)
+        return summary, kept

@@ -1,0 +1,28 @@
+"""VLTinT's memory, the outer transformer (Eq. 8): each slot reads the same slot of the earlier events."""
+
+from torch import Tensor
+
+from paracap.model.blocks import AddNorm, SetBlock
+from paracap.model.config import ModelConfig
+from paracap.model.ham import HybridAttention
+from paracap.model.inputs import PAD
+from paracap.model.layer import Layer
+from paracap.model.span import Bank, Span
+
+
+class TintLayer(Layer):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__(config)
+        self.recall = HybridAttention(config)
+        self.g = SetBlock(config)
+        self.add_memory = AddNorm(config.width, config)
+
+    def forward(self, x: Tensor, span: Span, bank: Bank | None) -> tuple[Tensor, Tensor]:
+        hidden, _ = super().forward(x, span, bank)
+        bank = bank or self.remember(span.packing.unpack(hidden), span, None)
+
+        earlier = span.of_rows(span.earlier)  # [packed slots, window]
+        cells = earlier.clamp(min=0) * bank.filled.shape[1] + span.of_slots(span.slots)[:, None]
+        cells = cells.masked_fill((earlier == PAD) | ~bank.filled.flatten()[cells], PAD)
+        recalled, _ = self.recall(bank.states.flatten(0, 1), cells, reference=hidden)
+        return self.add_memory(hidden, self.g.fuse(hidden, recalled)), hidden

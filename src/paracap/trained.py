@@ -1,0 +1,89 @@
+"""A trained model, and its folder of JSON and safetensors."""
+
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import torch
+
+from paracap.decoding.options import DecodingOptions
+from paracap.errors import ParacapError
+from paracap.features.recipe import Recipe
+from paracap.files import StrPath
+from paracap.hub import model_folder
+from paracap.model.config import ModelConfig, Sizes
+from paracap.model.network import Network
+from paracap.storage import read_arrays, read_json, write_arrays, write_json
+from paracap.vocabulary import Vocabulary
+
+BUILTIN = "builtin"
+MANIFEST, WEIGHTS = "model.json", "weights.safetensors"
+
+
+class _Manifest(msgspec.Struct):
+    recipe: Recipe
+    model: ModelConfig
+    sizes: Sizes
+    decoding: DecodingOptions
+    styles: list[str]
+    vocabulary: list[str]
+
+    def checksum(self) -> int:
+        """Of what must stay as it was trained; the recipe's paths and the decoding are the user's to edit."""
+        return zlib.crc32(msgspec.json.encode([self.sizes.vocabulary, self.vocabulary]))
+
+
+class _WeightsHeader(msgspec.Struct):
+    manifest: int
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    network: Network
+    vocabulary: Vocabulary
+    recipe: Recipe
+    decoding: DecodingOptions
+    styles: tuple[str, ...] = ("",)
+
+    def save(self, folder: Path, half: bool = False) -> None:
+        network = self.network
+        manifest = _Manifest(
+            self.recipe,
+            network.config,
+            network.sizes,
+            self.decoding,
+            list(self.styles),
+            self.vocabulary.words,
+        )
+        weights = {
+            name: (tensor.half() if half and tensor.is_floating_point() else tensor).cpu().numpy()
+            for name, tensor in network.state_dict().items()
+        }
+        write_arrays(folder / WEIGHTS, weights, _WeightsHeader(manifest.checksum()))
+        write_json(folder / MANIFEST, manifest)
+
+    @classmethod
+    def load(cls, name: StrPath = BUILTIN) -> "TrainedModel":
+        """The built-in model, a folder, or a model on the Hugging Face Hub."""
+        folder = Path(__file__).with_name(BUILTIN) if name == BUILTIN else model_folder(str(name))
+        if not (folder / MANIFEST).exists():
+            raise ParacapError(f"{name}: not a paracap model: it has no {MANIFEST}")
+        manifest = read_json(folder / MANIFEST, _Manifest)
+        arrays, header = read_arrays(folder / WEIGHTS, _WeightsHeader)
+        mismatch = ParacapError(f"{folder}: damaged: {WEIGHTS} does not belong with {MANIFEST}")
+        if header.manifest != manifest.checksum():
+            raise mismatch
+        try:
+            with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
+                network = Network(manifest.model, manifest.sizes)
+            network.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})
+        except RuntimeError as error:
+            raise mismatch from error
+        return cls(
+            network.eval(),
+            Vocabulary(manifest.vocabulary),
+            manifest.recipe,
+            manifest.decoding,
+            tuple(manifest.styles),
+        )

@@ -1,0 +1,1 @@
+"""Data to batches, the loop, checkpoints."""

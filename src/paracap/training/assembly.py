@@ -1,0 +1,170 @@
+"""A model to start training from: new, or a trained one that has been given the new words."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import msgspec
+import numpy as np
+import torch
+from torch import Tensor
+
+from paracap.batching import listed_words
+from paracap.errors import ParacapError
+from paracap.features.recipe import Recipe
+from paracap.features.snippets import Features
+from paracap.features.store import Store
+from paracap.model.config import ModelConfig, Sizes
+from paracap.model.network import Network
+from paracap.trained import TrainedModel
+from paracap.training.corpus import Example
+from paracap.training.settings import Settings
+from paracap.vocabulary import UNKNOWN, Vocabulary, split_words
+
+Embed = Callable[[Sequence[str]], Tensor]
+
+_SAMPLED_VIDEOS = 4000
+
+
+def check_features(config: ModelConfig, examples: Sequence[Example], store: Store | None) -> None:
+    """Refuse settings that these examples cannot feed."""
+    stands_in = next((example for example in examples if example.video_id is None), None)
+    if stands_in and (config.environment == "map" or config.needs_detector or not config.centred):
+        raise ParacapError(
+            f"{stands_in.source.path}: sentences can stand in for frames only in a centred model whose "
+            "environment is the embedding and which needs no detector, such as the small preset's"
+        )
+    if store is None or (features := _first_features(examples, store)) is None:
+        return
+    has_words = features.embedding is not None or features.words is not None
+    for needed, present, lacking, remedy in [
+        (
+            config.needs_embedding,
+            features.embedding is not None,
+            "image embeddings",
+            "choose one of the papers' presets",
+        ),
+        (config.agents, features.agents is not None, "agents", "add --set model.agents=false"),
+        (
+            config.scene_words == "detector",
+            features.objects is not None,
+            "detected objects",
+            "extract with a detector",
+        ),
+        (config.scene_words == "similarity", has_words, "scene words", "add --set model.scene_words=none"),
+    ]:
+        if needed and not present:
+            raise ParacapError(
+                f"{store.folder}: the model needs {lacking}, and these features have none; {remedy}"
+            )
+
+
+def assemble(
+    settings: Settings,
+    examples: Sequence[Example],
+    store: Store | None,
+    recipe: Recipe,
+    base: TrainedModel | None,
+    embed: Embed,
+) -> TrainedModel:
+    config = settings.model
+    known = base.vocabulary if base else Vocabulary()
+    vocabulary = known.extended(_sentences(examples, config, store), settings.training.min_word_count)
+    if len(vocabulary) == len(Vocabulary()):
+        raise ParacapError(
+            f"no word occurs {settings.training.min_word_count} times; lower training.min_word_count"
+        )
+    styles = tuple(
+        dict.fromkeys([*(base.styles if base else [""]), *(source.style for source in settings.data)])
+    )
+    first = len(known) if base else 0
+    words = embed(vocabulary.words[first:]) if len(vocabulary) > first else None
+
+    if base:
+        sizes = msgspec.structs.replace(base.network.sizes, vocabulary=len(vocabulary), styles=len(styles))
+        network = Network(config, sizes)
+        _inherit(network, base.network)
+    else:
+        assert words is not None
+        network = Network(config, _sizes(words, len(styles), _first_features(examples, store), config))
+        if config.centred:
+            network.lexicon.word_mean[:] = words.mean(0)
+            network.lexicon.picture_mean[:] = _picture_mean(examples, store, recipe)
+    if words is not None:
+        network.lexicon.set_words(words, first)
+    network.lexicon.is_scene_word[:] = torch.tensor(
+        [any(map(str.isalnum, word)) for word in vocabulary.words]
+    )
+    network.lexicon.is_scene_word[: UNKNOWN + 1] = False
+    if not config.needs_detector:
+        recipe = msgspec.structs.replace(recipe, detector=None)
+    return TrainedModel(network, vocabulary, recipe, settings.decoding, styles)
+
+
+def sample_pictures(examples: Sequence[Example], store: Store | None) -> Tensor | None:
+    """The mean embedding of each of some thousands of training videos, if there are any."""
+    ids = list(dict.fromkeys(example.video_id for example in examples if example.video_id))
+    if store is None or not ids:
+        return None
+    embeddings = [store.read(video_id).embedding for video_id in ids[:: len(ids) // _SAMPLED_VIDEOS + 1]]
+    means = [rows.mean(0, np.float32) for rows in embeddings if rows is not None]
+    return torch.from_numpy(np.stack(means)) if means else None
+
+
+def _picture_mean(examples: Sequence[Example], store: Store | None, recipe: Recipe) -> Tensor:
+    pictures = sample_pictures(examples, store)
+    if pictures is not None and len(pictures) > 1:
+        return pictures.mean(0)
+    builtin = TrainedModel.load()
+    if builtin.recipe.backbone != recipe.backbone:
+        raise ParacapError(
+            f"{recipe.backbone}: a centred model needs at least two training videos to centre on"
+        )
+    return builtin.network.lexicon.picture_mean
+
+
+def _sentences(examples: Sequence[Example], config: ModelConfig, store: Store | None) -> Iterator[list[str]]:
+    for example in examples:
+        yield split_words(example.source.prefix)
+        for event in example.events:
+            yield from event.captions
+        if config.scene_words == "detector" and store and example.video_id:
+            features = store.read(example.video_id)
+            yield from (listed_words(features, row, config) for row in range(len(features.times)))
+
+
+def _first_features(examples: Sequence[Example], store: Store | None) -> Features | None:
+    video_id = next((example.video_id for example in examples if example.video_id), None)
+    return store.read(video_id) if store and video_id else None
+
+
+def _sizes(words: Tensor, styles: int, features: Features | None, config: ModelConfig) -> Sizes:
+    def width(name: str) -> int:
+        array = getattr(features, name, None)
+        return words.shape[1] if array is None else array.shape[1]
+
+    return Sizes(
+        vocabulary=len(words),
+        joint=words.shape[1],
+        environment=width("environment" if config.environment == "map" else "embedding"),
+        agents=width("agents"),
+        captions=width("captions"),
+        styles=styles,
+    )
+
+
+@torch.no_grad()
+def _inherit(network: Network, base: Network) -> None:
+    """Copy the base's weights. Tables with a row a word or a style keep their new rows."""
+    own, inherited = network.state_dict(), base.state_dict()
+    grown = {
+        "styles",
+        "head.words",
+        "head.bias",
+        "lexicon.frozen",
+        "lexicon.trained",
+        "lexicon.is_scene_word",
+    }
+    for name, tensor in own.items():
+        old = inherited.get(name)
+        if old is None or (old.shape[1:] != tensor.shape[1:] if name in grown else old.shape != tensor.shape):
+            raise ParacapError(f"--from: the model settings do not fit the model's weights ({name})")
+        (tensor[: len(old)] if name in grown else tensor).copy_(old)

@@ -1,0 +1,163 @@
+"""Annotation and text files become examples. Whatever is left out is counted and named."""
+
+import logging
+import math
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+from paracap.errors import ParacapError
+from paracap.features.snippets import Span
+from paracap.features.store import Store
+from paracap.formats import Annotation, annotations_for, fit_event, read_annotations, read_texts
+from paracap.metrics import consensus_scores
+from paracap.training.settings import Source, TrainingConfig
+from paracap.vocabulary import join_words, split_words
+
+log = logging.getLogger(__name__)
+
+_GIST_CAPTIONS = 3
+_NAMED = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Captioned:
+    """An event with its alternative captions, as words."""
+
+    captions: list[list[str]]
+    span: Span = (0.0, 0.0)
+    index: int = 0  # in its annotation
+    agreement: NDArray[np.float64] | None = None  # each caption's CIDEr against the others
+
+    def gist(self) -> list[str]:
+        """The captions whose mean embedding stands for the event."""
+        best = [0] if self.agreement is None else (-self.agreement).argsort(kind="stable")[:_GIST_CAPTIONS]
+        return [join_words(self.captions[index]).lower() for index in best]
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A video's events in time order, or a paragraph without a video."""
+
+    events: list[Captioned]
+    source: Source
+    video_id: str | None = None
+    duration: float | None = None
+
+    @property
+    def repeats(self) -> float:
+        stands_in = self.video_id is None and self.source.text_repeats is not None
+        return (self.source.text_repeats or 0.0) if stands_in else self.source.repeats
+
+
+class Omissions:
+    def __init__(self) -> None:
+        self.found: dict[str, list[str]] = {}
+
+    def add(self, path: str, what: str, names: Sequence[str]) -> None:
+        if names:
+            self.found[f"{path}: {what}"] = list(names)
+            more = ", and more that run.json lists" if len(names) > _NAMED else ""
+            log.warning("%s: %s (%d): %s%s", path, what, len(names), "; ".join(names[:_NAMED]), more)
+
+
+def read_examples(
+    source: Source, store: Store | None, config: TrainingConfig, omissions: Omissions
+) -> list[Example]:
+    if source.frames == "none":
+        examples = _paragraphs(source)
+    elif store is None:
+        raise ParacapError(
+            f"{source.path}: needs --features; to train on its sentences alone, pass it as --text"
+        )
+    else:
+        examples = _with_agreement(read_videos(source, store, omissions))
+
+    most = config.max_events
+    if config.split_videos:
+        return [
+            replace(e, events=e.events[at : at + most])
+            for e in examples
+            for at in range(0, len(e.events), most)
+        ]
+    cut = [example.video_id or "a paragraph" for example in examples if len(example.events) > most]
+    omissions.add(source.path, f"videos that train on their first {most} events only", cut)
+    return [replace(example, events=example.events[:most]) for example in examples]
+
+
+def read_videos(source: Source, store: Store, omissions: Omissions) -> list[Example]:
+    annotations, missing = annotations_for(source.path, store.ids())
+    examples, faults = [], list[str]()
+    for video_id, annotation in annotations.items():
+        features = store.read(video_id).lasting(annotation.duration)
+        if events := list(_fitted(video_id, annotation, features.duration, source, faults)):
+            examples.append(
+                Example(
+                    sorted(events, key=lambda event: event.span[0]), source, video_id, annotation.duration
+                )
+            )
+    omissions.add(source.path, "skipped events", faults)
+
+    if source.frames == "optional":
+        everything = read_annotations(source.path)
+        for name in missing:
+            events = sorted(everything[name].events, key=lambda event: event.start)
+            if captioned := [
+                Captioned(words) for event in events if (words := _usable(event.sentences, source))
+            ]:
+                examples.append(Example(captioned, source))
+    elif not annotations:
+        raise ParacapError(f"{source.path}: none of its videos, such as {missing[0]!r}, is in {store.folder}")
+    else:
+        omissions.add(source.path, "annotated videos without features", missing)
+    if not examples:
+        raise ParacapError(f"{source.path}: has no usable event with a sentence")
+    return examples
+
+
+def _fitted(
+    video_id: str, annotation: Annotation, duration: float, source: Source, faults: list[str]
+) -> Iterator[Captioned]:
+    for index, event in enumerate(annotation.events):
+        try:
+            event = fit_event(event, duration)
+        except ParacapError as error:
+            faults.append(f"{video_id}: {error}")
+            continue
+        if captions := _usable(event.sentences, source):
+            yield Captioned(captions, (event.start, event.end), index)
+        else:
+            faults.append(f"{video_id}: event {index + 1} has no usable sentence")
+
+
+def _paragraphs(source: Source) -> list[Example]:
+    paragraphs = [usable for sentences in read_texts(source.path) if (usable := _usable(sentences, source))]
+    paragraphs.sort(key=lambda paragraph: zlib.crc32(" ".join(paragraph[0]).encode()))  # a fixed, fair sample
+    return [
+        Example([Captioned([words]) for words in paragraph], source)
+        for paragraph in paragraphs[: source.limit]
+    ]
+
+
+def _usable(sentences: Sequence[str], source: Source) -> list[list[str]]:
+    kept = (
+        text for text in sentences if not (source.exclude and regex.search(source.exclude, text, regex.I))
+    )
+    return [words for words in map(split_words, kept) if 0 < len(words) <= (source.max_words or math.inf)]
+
+
+def _with_agreement(examples: list[Example]) -> list[Example]:
+    contested = [event for example in examples for event in example.events if len(event.captions) > 1]
+    groups = [[[word.lower() for word in caption] for caption in event.captions] for event in contested]
+    scores = iter(consensus_scores(groups) if groups else [])
+    return [
+        replace(
+            example,
+            events=[replace(e, agreement=next(scores)) if len(e.captions) > 1 else e for e in example.events],
+        )
+        for example in examples
+    ]

@@ -1,0 +1,100 @@
+"""A run's output folder: its record, its checkpoint, and the guard against overwriting a model."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+import torch
+from filelock import FileLock, Timeout
+
+from paracap.errors import ParacapError
+from paracap.features.recipe import Recipe
+from paracap.storage import read_arrays, read_json, write_arrays, write_json
+from paracap.trained import MANIFEST, WEIGHTS
+from paracap.training.optimizer import Optimizer
+from paracap.training.settings import Settings
+
+
+class Plan(msgspec.Struct, frozen=True):
+    """Two runs with the same plan give the same model."""
+
+    settings: Settings
+    recipe: Recipe
+    base: str | None
+    files: dict[str, str]  # the SHA-256 of each annotation file
+    examples: int
+
+
+class Standing(msgspec.Struct):
+    """How far a run has come."""
+
+    step: int = 0
+    ciders: list[float] = []  # one an epoch
+    finished: bool = False
+
+    @property
+    def best_epoch(self) -> int:
+        """Counted from 1. Of equal ones the latest, which has learnt the most."""
+        return max(range(len(self.ciders)), key=lambda epoch: (self.ciders[epoch], epoch)) + 1
+
+
+class Record(msgspec.Struct):
+    plan: Plan
+    parameters: int
+    left_out: dict[str, list[str]]
+    versions: dict[str, str]
+    standing: Standing
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._record, self._checkpoint = path / "run.json", path / "checkpoint.safetensors"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock = FileLock(self.path / ".lock").acquire(blocking=False)
+        except Timeout as error:
+            raise ParacapError(f"{self.path}: another run is training into this folder") from error
+        except OSError as error:
+            raise ParacapError(f"{self.path}: cannot hold a model: {error.strerror}") from error
+        with lock:
+            yield
+
+    def earlier_record(self, plan: Plan, overwrite: bool) -> Record | None:
+        """The record of this very run, if it has been started here. Another run's work needs `overwrite`."""
+        has_work = any(
+            path.exists() for path in (self._checkpoint, self.path / MANIFEST, self.path / WEIGHTS)
+        )
+        if has_work and self._record.exists():
+            record = read_json(self._record, Record)
+            if record.plan == plan and not (record.standing.finished and overwrite):
+                return record
+        if has_work and not overwrite:
+            raise ParacapError(
+                f"{self.path}: holds another run's model; choose another folder, or add --overwrite"
+            )
+        return None
+
+    def start(self, record: Record) -> None:
+        self._checkpoint.unlink(missing_ok=True)
+        write_json(self._record, record)
+
+    def save(self, optimizer: Optimizer, standing: Standing) -> None:
+        arrays = {name: tensor.detach().cpu().numpy() for name, tensor in optimizer.state().items()}
+        write_arrays(self._checkpoint, arrays, standing)
+
+    def restore(self, optimizer: Optimizer) -> Standing:
+        if not self._checkpoint.exists():
+            return Standing()
+        arrays, standing = read_arrays(self._checkpoint, Standing)
+        optimizer.restore({name: torch.tensor(array) for name, array in arrays.items()})
+        return standing
+
+    def finish(self, record: Record) -> None:
+        write_json(self._record, record)
+        for leftover in (self._checkpoint, *self.path.glob(".*.part")):
+            leftover.unlink(missing_ok=True)

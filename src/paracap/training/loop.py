@@ -1,0 +1,128 @@
+"""The training loop."""
+
+import logging
+import time
+from dataclasses import replace
+
+import torch
+from accelerate import Accelerator
+from torch import Tensor
+from torch.utils.tensorboard import SummaryWriter
+
+from paracap.devices import fast_dtype
+from paracap.errors import ParacapError
+from paracap.model.losses import caption_loss, contrastive_loss, repetition_loss
+from paracap.model.network import Prediction
+from paracap.progress import Progress
+from paracap.trained import TrainedModel
+from paracap.training.batches import Batch, Batches
+from paracap.training.folder import RunFolder, Standing
+from paracap.training.optimizer import Optimizer
+from paracap.training.settings import TrainingConfig
+from paracap.training.validation import Validation
+
+log = logging.getLogger(__name__)
+
+_CHECKPOINT_SECONDS = 300  # within an epoch; each epoch ends with one
+
+
+def loss_terms(prediction: Prediction, batch: Batch, config: TrainingConfig) -> dict[str, Tensor]:
+    """This process's weighted share of each of the step's mean losses."""
+    log_probabilities, tokens = prediction.logits.log_softmax(1, torch.float32), batch.captions.tokens
+    terms = {"caption": caption_loss(log_probabilities, tokens, config.label_smoothing) / batch.step_tokens}
+    if config.repetition_loss:
+        terms["repetition"] = (
+            config.repetition_loss * repetition_loss(log_probabilities, tokens) / batch.step_tokens
+        )
+    if batch.targets is not None:
+        contrastive = contrastive_loss(prediction.events, batch.targets, batch.own_targets)
+        terms["contrastive"] = config.contrastive_loss * contrastive / batch.step_events
+    return terms
+
+
+class Trainer:
+    def __init__(
+        self, model: TrainedModel, config: TrainingConfig, steps: int, accelerator: Accelerator
+    ) -> None:
+        self._config, self._accelerator = config, accelerator
+        model.network.to(accelerator.device).train()
+        self.optimizer = Optimizer(model.network, config, steps)
+        self.averaged = replace(model, network=self.optimizer.average)
+        self._network = accelerator.prepare(model.network)
+        self._dtype = fast_dtype(accelerator.device)
+
+    def step(self, batch: Batch, step: int) -> dict[str, float]:
+        accelerator = self._accelerator
+        torch.manual_seed(hash((self._config.seed, step, accelerator.process_index)) % 2**32)  # for dropout
+        batch = batch.to(accelerator.device)
+        with torch.autocast(accelerator.device.type, self._dtype, enabled=self._dtype != torch.float32):
+            prediction = self._network(batch.events, batch.captions)
+        terms = loss_terms(prediction, batch, self._config)
+        # The processes' gradients are averaged, and their shares are to be summed.
+        shares = torch.stack(list(terms.values())) * (0 if batch.idle else accelerator.num_processes)
+        accelerator.backward(shares.sum())
+        norm = accelerator.clip_grad_norm_(
+            self._network.parameters(), self._config.gradient_norm or torch.inf
+        )
+        losses = accelerator.reduce(shares.detach(), "mean")
+        if not (losses.sum() + norm).isfinite():
+            raise ParacapError(
+                f"the loss is not finite at step {step + 1}, so training stopped; the last checkpoint is intact. "
+                "Lower training.learning_rate, or look for damaged features."
+            )
+        self.optimizer.update(step)
+        return dict(zip(terms, losses.tolist(), strict=True))
+
+
+def fit(
+    model: TrainedModel,
+    batches: Batches,
+    validation: Validation | None,
+    config: TrainingConfig,
+    folder: RunFolder,
+    accelerator: Accelerator,
+    progress: Progress,
+) -> Standing:
+    """Train from the folder's checkpoint on, and keep the best model in the folder."""
+    steps, leads = config.epochs * batches.steps_per_epoch, accelerator.is_main_process
+    trainer = Trainer(model, config, steps, accelerator)
+    standing = folder.restore(trainer.optimizer)
+    if standing.step:
+        log.info("Carrying on from step %d of %d.", standing.step, steps)
+    curves = SummaryWriter(str(folder.path / "curves"), purge_step=standing.step + 1) if leads else None
+    saved_at = time.monotonic()
+
+    while not standing.finished:
+        batch = batches.get(standing.step, accelerator.process_index, accelerator.num_processes)
+        losses = trainer.step(batch, standing.step)
+        points = {f"loss/{name}": value for name, value in losses.items()}
+        points["learning_rate"] = trainer.optimizer.rate(standing.step)
+        standing.step += 1
+        progress("Training", standing.step, steps)
+
+        epoch, within = divmod(standing.step, batches.steps_per_epoch)
+        if not within:
+            # Without validation all epochs tie, and the latest wins.
+            cider = validation.cider(trainer.averaged) if validation and leads else 0.0
+            standing.ciders.append(
+                float(accelerator.reduce(torch.tensor(cider, device=accelerator.device), "sum"))
+            )
+            standing.finished = standing.step == steps or epoch - standing.best_epoch >= config.patience
+            points |= {"validation/cider": cider} if validation else {}
+            if leads:
+                score = f", validation CIDEr {cider:.1f}" if validation else ""
+                log.info(
+                    "Epoch %d of %d: caption loss %.2f%s", epoch, config.epochs, losses["caption"], score
+                )
+                if standing.best_epoch == epoch:
+                    trainer.averaged.save(folder.path, config.half_weights)
+        if curves:
+            for name, value in points.items():
+                curves.add_scalar(name, value, standing.step)
+            if not within or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
+                curves.flush()
+                folder.save(trainer.optimizer, standing)
+                saved_at = time.monotonic()
+    if curves:
+        curves.close()
+    return standing

@@ -1,0 +1,169 @@
+"""`paracap.train`: from files to a model folder."""
+
+import hashlib
+import logging
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+import msgspec
+import torch
+
+from paracap.devices import pick_device
+from paracap.errors import ParacapError, needs_extra
+from paracap.features.recipe import Recipe
+from paracap.features.store import Store
+from paracap.features.text import embed_texts
+from paracap.files import StrPath, as_paths
+from paracap.hub import portable_name
+from paracap.progress import Progress, silent
+from paracap.trained import TrainedModel
+from paracap.training.assembly import assemble, check_features
+from paracap.training.batches import Batches
+from paracap.training.corpus import Omissions, read_examples
+from paracap.training.folder import Plan, Record, RunFolder, Standing
+from paracap.training.settings import PRESETS, Settings, Table, combine, dotted, read_settings
+from paracap.training.validation import Validation
+
+with needs_extra("train"):
+    from accelerate import Accelerator, DistributedDataParallelKwargs
+
+    from paracap.training.loop import fit
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    folder: Path
+    parameters: int
+    epoch: int
+    """Whose weights were kept."""
+    cider: float | None
+    """On the validation videos."""
+
+
+def train(
+    annotations: StrPath | Sequence[StrPath] = (),
+    *,
+    output: StrPath,
+    features: StrPath | None = None,
+    val: StrPath | Sequence[StrPath] = (),
+    text: StrPath | Sequence[StrPath] = (),
+    preset: str | None = None,
+    base: StrPath | None = None,
+    config: StrPath | None = None,
+    changes: Mapping[str, object] | None = None,
+    overwrite: bool = False,
+    device: str | None = None,
+    progress: Progress = silent,
+) -> Outcome:
+    """Train a model into the folder `output`, or carry on with the same run if it was stopped.
+
+    Settings come from the `preset` or the `base` model, then the TOML file `config`, then `changes` such as
+    {"model.memory": "gru"}. Files in `text` train without video.
+    """
+    if base and Path(base).resolve() == Path(output).resolve():
+        raise ParacapError(f"{output}: is the model to start from; fine-tune into another folder")
+    start = TrainedModel.load(base) if base else None
+    sources = [{"path": str(path)} for path in as_paths(annotations)]
+    sources += [{"path": str(path), "frames": "none"} for path in as_paths(text)]
+    settings = _settings(
+        preset, start, config, dotted(changes or {}), sources, [str(path) for path in as_paths(val)]
+    )
+
+    store = Store(features) if features else None
+    recipe = store.recipe if store else start.recipe if start else Recipe()
+    if start:
+        start.recipe.require(recipe, features)
+    omissions = Omissions()
+    examples = [
+        e for source in settings.data for e in read_examples(source, store, settings.training, omissions)
+    ]
+    check_features(settings.model, examples, store)
+    if settings.val and not store:
+        raise ParacapError("--val needs --features")
+    validation = Validation(settings.val, store, omissions) if store and settings.val else None
+    if validation and (seen := validation.videos.keys() & {example.video_id for example in examples}):
+        log.warning(
+            "%d validation videos are training videos too, so the validation score flatters.", len(seen)
+        )
+
+    paths = [*(source.path for source in settings.data), *settings.val]
+    hashes = {path: hashlib.sha256(Path(path).read_bytes()).hexdigest() for path in paths}
+    plan = Plan(settings, recipe, portable_name(str(base)) if base else None, hashes, len(examples))
+    unused = DistributedDataParallelKwargs(
+        find_unused_parameters=True
+    )  # the memory, in a batch of lone events
+    accelerator = Accelerator(cpu=pick_device(device).type == "cpu", kwargs_handlers=[unused])
+    leads, folder = accelerator.is_main_process, RunFolder(Path(output))
+    progress = progress if leads else silent
+
+    def embed(texts: Sequence[str]) -> torch.Tensor:
+        report = partial(progress, "Embedding text")
+        return torch.from_numpy(embed_texts(texts, recipe.backbone, accelerator.device, report)).float()
+
+    with folder.locked() if leads else nullcontext():
+        record = folder.earlier_record(plan, overwrite)
+        if record and record.standing.finished:
+            log.info("%s: this run has finished already.", output)
+            return _outcome(folder, record)
+        with accelerator.main_process_first():  # the others find the texts in the cache
+            torch.manual_seed(settings.training.seed)
+            model = assemble(settings, examples, store, recipe, start, embed)
+            batches = Batches(examples, store, model, settings.training, embed)
+        if record is None:
+            parameters = sum(parameter.numel() for parameter in model.network.parameters())
+            versions = {name: version(name) for name in ("paracap", "torch")}
+            record = Record(plan, parameters, omissions.found, versions, Standing())
+            if leads:
+                folder.start(record)
+        accelerator.wait_for_everyone()
+        if leads:
+            log.info(
+                "%d examples, %d words, %.1f M parameters.",
+                len(examples),
+                len(model.vocabulary),
+                record.parameters / 1e6,
+            )
+        record.standing = fit(model, batches, validation, settings.training, folder, accelerator, progress)
+        if leads:
+            folder.finish(record)
+    return _outcome(folder, record)
+
+
+def _settings(
+    preset: str | None,
+    start: TrainedModel | None,
+    config: StrPath | None,
+    changes: Table,
+    data: list[Table],
+    val: list[str],
+) -> Settings:
+    written = read_settings(Path(config)) if config else {}
+    in_file = written.pop("preset", None)
+    if start and (preset or in_file):
+        raise ParacapError("a model to start from brings its own settings; give either --preset or --from")
+    name = preset or in_file or "small"
+    if not isinstance(name, str) or name not in PRESETS:
+        raise ParacapError(f"no preset {name!r}; choose from {', '.join(PRESETS)}")
+    layers = [PRESETS[name]]
+    if start:
+        inherited = msgspec.to_builtins({"model": start.network.config, "decoding": start.decoding})
+        noise = {} if start.network.config.centred else {"picture_noise": 0, "learning_rate": 1e-4}
+        layers.append(inherited | {"training": {"learning_rate": 5e-4, "min_steps": 300} | noise})
+    filed = combine([*layers, written], config)
+    given = {"data": [*msgspec.to_builtins(filed.data), *data], "val": [*filed.val, *val]}
+    settings = combine([*layers, written, given, changes], "--set")
+    if not settings.data:
+        raise ParacapError("there is nothing to train on; name an annotation file")
+    return settings
+
+
+def _outcome(folder: RunFolder, record: Record) -> Outcome:
+    standing = record.standing
+    cider = max(standing.ciders) if record.plan.settings.val else None
+    return Outcome(folder.path, record.parameters, standing.best_epoch, cider)

@@ -1,0 +1,173 @@
+"""Everything that decides a training run: presets, then a TOML file, then single settings."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+import regex
+
+from paracap.decoding.options import Count, DecodingOptions
+from paracap.errors import ParacapError
+from paracap.model.config import ModelConfig, Positive, Share
+
+Weight = Annotated[float, msgspec.Meta(ge=0)]
+Table = dict[str, Any]
+
+
+class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """One file of training captions."""
+
+    path: str
+    frames: Literal["required", "optional", "none"] = "required"
+    """Where a video has no features, or always ("none"), its sentences stand in for its frames."""
+    repeats: Weight = 1.0
+    """How often an epoch holds each video or paragraph."""
+    text_repeats: Weight | None = None
+    """The same for the videos that sentences stand in for, if it differs."""
+    style: str = ""
+    """Marks opening sentences, so that their phrasing stays out of the output, which has no style."""
+    max_words: Positive | None = None
+    """Leave out longer sentences."""
+    exclude: str | None = None
+    """Leave out the sentences in which this regular expression matches."""
+    limit: Positive | None = None
+    """Use only so many of a text file's paragraphs."""
+    prefix: str = ""
+    """Put before each sentence but the first: "they" turns instructions into a description."""
+
+    def __post_init__(self) -> None:
+        try:
+            regex.compile(self.exclude or "")
+        except regex.error as error:
+            raise ValueError(f"exclude is no regular expression: {error}") from error
+
+
+class TrainingConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The defaults are the papers'."""
+
+    seed: Count = 0
+    epochs: Positive = 50
+    min_steps: Count = 0
+    """An epoch passes over little data several times, so that the run has at least this many steps."""
+    batch_size: Positive = 4
+    """Videos a step, over all processes."""
+    optimizer: Literal["adamw", "muon"] = "adamw"
+    learning_rate: Weight = 1e-4
+    warm_up: Share = 0.1
+    weight_decay: Weight = 0.01
+    gradient_norm: Weight = 1.0
+    average_decay: Share = 0.9999
+    patience: Positive = 10
+
+    label_smoothing: Share = 0.1
+    repetition_loss: Weight = 0.1
+    contrastive_loss: Weight = 1.0
+
+    min_word_count: Positive = 6
+    max_events: Positive = 6
+    split_videos: bool = False
+    """Train on the events past `max_events` as further paragraphs, rather than not at all."""
+    consensus: Weight = 0.0
+    """Of an event's captions, draw each by its CIDEr against the others, to this power."""
+    snippet_dropout: Share = 0.0
+    picture_noise: Weight = 0.0
+    """The length of the noise that is added to a centred unit embedding of a picture."""
+    text_noise: Weight = 1.6
+    """The same for a sentence that stands in for pictures."""
+    shaped_noise: Share = 0.0
+    """The share of that noise that varies as real pictures do, rather than equally in all directions."""
+    half_weights: bool = False
+    """Save in float16."""
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    model: ModelConfig = ModelConfig()
+    training: TrainingConfig = TrainingConfig()
+    decoding: DecodingOptions = DecodingOptions()
+    data: tuple[Source, ...] = ()
+    val: tuple[str, ...] = ()
+
+
+def _baseline(memory: str) -> Table:
+    return {
+        "model": {"memory": memory, "layers": 2, "agents": False, "scene_words": "none"},
+        "training": {"repetition_loss": 0, "contrastive_loss": 0},
+    }
+
+
+# A preset lists only what differs from VLTinT.
+PRESETS: dict[str, Table] = {
+    "small": {
+        "model": {
+            "width": 256,
+            "heads": 4,
+            "feed_forward": 512,
+            "layers": 2,
+            "environment": "embedding",
+            "agents": False,
+            "scene_word_count": 16,
+            "window": 4,
+            "max_snippets": 2,
+            "max_words": 30,
+            "average_snippets": True,
+            "centred": True,
+            "tied": True,
+            "grounded": True,
+        },
+        "training": {
+            "epochs": 20,
+            "min_steps": 400,
+            "batch_size": 24,
+            "learning_rate": 1e-3,
+            "average_decay": 0.99,
+            "contrastive_loss": 0.2,
+            "min_word_count": 1,
+            "split_videos": True,
+            "consensus": 1.0,
+            "snippet_dropout": 0.25,
+            "picture_noise": 0.7,
+        },
+        "decoding": {"sentence_ngram": 3, "whole_sentences": True},
+    },
+    "vltint": {},
+    "vlcap": {"model": {"memory": "gru", "layers": 2, "agents": False}, "training": {"repetition_loss": 0}},
+    "mart": _baseline("gru"),
+    "xl": _baseline("xl"),
+    "xlrg": _baseline("xlrg"),
+    "vanilla": _baseline("none"),
+}
+
+
+def read_settings(path: Path) -> Table:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise ParacapError(f"{path}: cannot be read: {error.strerror}") from error
+    except (ValueError, RecursionError) as error:
+        raise ParacapError(f"{path}: not valid TOML: {error}") from error
+
+
+def dotted(changes: Mapping[str, object]) -> Table:
+    """{"model.memory": "gru"} becomes {"model": {"memory": "gru"}}."""
+    table: Table = {}
+    for key, value in changes.items():
+        section, _, name = key.partition(".")
+        if not name:
+            raise ParacapError(f"{key}: a setting is named with its section, as in model.memory")
+        table.setdefault(section, {})[name] = value
+    return table
+
+
+def combine(layers: Sequence[Table], origin: object) -> Settings:
+    """Later layers win, setting by setting."""
+    merged: Table = {}
+    for layer in layers:
+        for key, value in layer.items():
+            both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
+            merged[key] = merged[key] | value if both_tables else value
+    try:
+        return msgspec.convert(merged, Settings, strict=False)
+    except msgspec.ValidationError as error:
+        raise ParacapError(f"{origin}: {str(error).replace('$.', '')}") from error

@@ -1,0 +1,53 @@
+"""CIDEr on held-out videos, through the same code that captions for users."""
+
+from collections.abc import Sequence
+
+import regex
+
+from paracap.describer import Describer
+from paracap.draft import Request
+from paracap.features.store import Store
+from paracap.metrics import cider_scores
+from paracap.trained import TrainedModel
+from paracap.training.corpus import Example, Omissions, read_videos
+from paracap.training.settings import Source
+from paracap.vocabulary import split_words
+
+_BATCH = 32
+
+
+class Validation:
+    """A video's events are those of the first file that has it; every file gives references."""
+
+    def __init__(self, paths: Sequence[str], store: Store, omissions: Omissions) -> None:
+        self._store = store
+        self.videos: dict[str, Example] = {}
+        self._references: dict[str, list[list[str]]] = {}
+        for path in paths:
+            examples = {e.video_id: e for e in read_videos(Source(path=path), store, omissions) if e.video_id}
+            for video_id, example in examples.items():
+                self.videos.setdefault(video_id, example)
+                events = sorted(example.events, key=lambda event: event.index)
+                tellings = zip(*(event.captions for event in events), strict=False)
+                paragraphs = [
+                    " ".join(word for sentence in telling for word in sentence) for telling in tellings
+                ]
+                self._references.setdefault(video_id, []).extend(map(_letters, paragraphs))
+
+    def cider(self, model: TrainedModel) -> float:
+        describer, ids = Describer(model, model.decoding), list(self.videos)
+        candidates = []
+        for start in range(0, len(ids), _BATCH):
+            requests = [self._request(video_id) for video_id in ids[start : start + _BATCH]]
+            candidates += [_letters(paragraph.text) for paragraph in describer.describe(requests)]
+        return float(cider_scores(candidates, [self._references[video_id] for video_id in ids]).mean())
+
+    def _request(self, video_id: str) -> Request:
+        example = self.videos[video_id]
+        spans = [event.span for event in sorted(example.events, key=lambda event: event.index)]
+        return Request(video_id, self._store.read(video_id).lasting(example.duration), spans)
+
+
+def _letters(text: str) -> list[str]:
+    """The `mart` tokenisation, for every script."""
+    return regex.findall(r"[\p{L}\p{M}]+", " ".join(split_words(text.lower())))
