@@ -1,1 +1,61 @@
-"""Turn a video into a timed, coherent paragraph."""
+"""Turn a video into a timed, coherent paragraph.
+
+>>> import paracap
+>>> paracap.load().caption("clip.mp4").text  # doctest: +SKIP
+"""
+
+import logging
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from paracap.errors import ParacapError, VideoError
+from paracap.results import Failure, Paragraph, Sentence
+
+if TYPE_CHECKING:
+    from paracap.captioner import Captioner, load
+    from paracap.features.importing import import_features
+    from paracap.features.recipe import Recipe
+    from paracap.library import extract
+    from paracap.metrics import Scores, compare, evaluate
+    from paracap.training.run import train
+    from paracap.video import read_frames
+
+__all__ = [
+    "Captioner",
+    "Failure",
+    "ParacapError",
+    "Paragraph",
+    "Recipe",
+    "Scores",
+    "Sentence",
+    "VideoError",
+    "compare",
+    "evaluate",
+    "extract",
+    "import_features",
+    "load",
+    "read_frames",
+    "train",
+]
+
+# Imported on first use, so that nobody waits for torch who does not need it.
+_HOMES = {
+    "Captioner": "captioner",
+    "load": "captioner",
+    "import_features": "features.importing",
+    "Recipe": "features.recipe",
+    "extract": "library",
+    "Scores": "metrics",
+    "compare": "metrics",
+    "evaluate": "metrics",
+    "train": "training.run",
+    "read_frames": "video",
+}
+
+logging.getLogger(__name__).addHandler(logging.NullHandler())
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'paracap' has no attribute {name!r}")
+    return getattr(import_module(f"paracap.{_HOMES[name]}"), name)

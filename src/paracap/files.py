@@ -5,7 +5,6 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 import platformdirs
 
@@ -15,26 +14,31 @@ StrPath = str | os.PathLike[str]
 
 
 @contextmanager
-def atomic_file(path: Path) -> Iterator[BinaryIO]:
-    """Open a hidden file that replaces `path` once the block has ended without an error."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+def writing(path: Path) -> Iterator[None]:
+    """Around code that writes `path`: makes its folder, and reports a full disk and the like."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("xb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        yield
     except OSError as error:
         raise ParacapError(f"{path}: cannot be written: {error.strerror}") from error
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    with atomic_file(path) as file:
-        file.write(content)
+    """Write a hidden file, which replaces `path` once it is whole."""
+    with writing(path):
+        if path.exists() and not path.is_file():  # a pipe or a device, which must stay one
+            path.write_bytes(content)
+            return
+        path = path.resolve()
+        draft = path.with_name(f".{uuid.uuid4().hex}.part")
+        try:
+            with draft.open("xb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def cache_folder() -> Path:
@@ -44,7 +48,7 @@ def cache_folder() -> Path:
 
 def fingerprint(*paths: Path) -> str:
     """Changes whenever one of these files does, and costs no reading."""
-    stats = [path.stat() if path.exists() else None for path in paths]
+    stats = [path.stat() if os.path.exists(path) else None for path in paths]  # noqa: PTH110 (never raises)
     return " ".join(f"{stat.st_size}@{stat.st_mtime_ns}" if stat else "missing" for stat in stats)
 
 

@@ -1,4 +1,4 @@
-"""What captioning returns. Every output format is a view of these."""
+"""What the public functions return. Every output format is a view of `Paragraph`."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,3 +37,21 @@ class Paragraph:
     @property
     def text(self) -> str:
         return " ".join(sentence.text for sentence in self.sentences)
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """A video of a batch that could not be handled."""
+
+    video_id: str
+    message: str
+    """Names the file and the cause."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """What a run added to a feature store."""
+
+    added: int
+    unchanged: int
+    failures: tuple[Failure, ...]

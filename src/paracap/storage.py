@@ -1,4 +1,4 @@
-"""The two kinds of file that stores, models and checkpoints are made of: versioned JSON and checked arrays."""
+"""What stores, models and checkpoints are made of: versioned JSON and checked arrays."""
 
 import zlib
 from collections.abc import Iterator, Mapping
@@ -44,7 +44,7 @@ def _decode(path: Path, text: bytes | str, kind: type[T]) -> T:
     version = msgspec.json.decode(text, type=_Versioned).format_version
     if version > FORMAT_VERSION:
         raise ParacapError(
-            f"{path}: format version {version} is newer than this paracap reads ({FORMAT_VERSION}); upgrade it"
+            f"{path}: format version {version} is newer than this paracap reads; upgrade paracap"
         )
     return msgspec.json.decode(text, type=kind)
 

@@ -37,7 +37,7 @@ class SnippetCnn:
         self._mean, self._deviation = torch.tensor([transform.mean, transform.std], device=device) * 255
 
     def maps(self, video: Video, times: NDArray[np.float64]) -> Iterator[NDArray[np.float32]]:
-        """For the frames around each time, the last feature map, averaged over time: [height, width, channels]."""
+        """The last feature map of the frames around each time, averaged over them: [rows, columns, width]."""
         last = len(video.times) - 1
         snippets = (video.index_at(times)[:, None] + np.arange(FRAMES) - FRAMES // 2).clip(0, last)
         needed = np.unique(snippets)

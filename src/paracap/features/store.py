@@ -62,19 +62,20 @@ class Store:
     def holds(self, video_id: str, source: str) -> bool:
         """Whether the video's features are here, whole, and made from the same source."""
         try:
-            return read_arrays(self._path(video_id), _Header)[1].source == source
+            return read_arrays(video_file(self.folder, video_id), _Header)[1].source == source
         except ParacapError:
             return False
 
     def read(self, video_id: str) -> Features:
-        arrays, header = read_arrays(self._path(video_id), _Header)
-        return Features(**arrays, timed=header.timed, objects=header.objects, words=header.words)  # type: ignore[arg-type]
+        arrays, header = read_arrays(video_file(self.folder, video_id), _Header)
+        return Features(**arrays, timed=header.timed, objects=header.objects, words=header.words)
 
     def write(self, video_id: str, features: Features, source: str) -> None:
         arrays = {name: value for name, value in vars(features).items() if isinstance(value, np.ndarray)}
         header = _Header(source, features.timed, features.objects, features.words)
-        write_arrays(self._path(video_id), arrays, header)
+        write_arrays(video_file(self.folder, video_id), arrays, header)
 
-    def _path(self, video_id: str) -> Path:
-        # The checksum keeps apart ids that differ in letter case alone, which some file systems do not.
-        return self.folder / "videos" / f"{video_id}.{zlib.crc32(os.fsencode(video_id)):08x}.safetensors"
+
+def video_file(store: Path, video_id: str) -> Path:
+    # The checksum keeps apart ids that differ in letter case alone, which some file systems do not.
+    return store / "videos" / f"{video_id}.{zlib.crc32(os.fsencode(video_id)):08x}.safetensors"

@@ -154,7 +154,7 @@ class Batches:
         return self._gists[self._first_event[index] : self._first_event[index + 1]].float()
 
     def _embed_gists(self, embed: Embed) -> Tensor:
-        """A frozen text embedding for each event: the contrastive loss's target, and the stand-in for frames."""
+        """Each event's text embedding: the contrastive loss's target, and the stand-in for frames."""
         if not self._config.contrastive_loss and all(example.video_id for example in self._examples):
             return torch.empty(0)
         if imported := self._imported_gists():
@@ -175,7 +175,7 @@ class Batches:
             indices = [event.index for event in example.events]
             if captions is None or max(indices) >= len(captions):
                 raise ParacapError(
-                    f"{example.source.path}: {example.video_id} has more events than imported sentence features; "
+                    f"{example.source.path}: {example.video_id} has more events than sentence features; "
                     "import without the sent_feature folder to have them computed"
                 )
             gists.append(torch.from_numpy(captions[indices]))

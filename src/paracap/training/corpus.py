@@ -15,6 +15,7 @@ from paracap.features.snippets import Span
 from paracap.features.store import Store
 from paracap.formats import Annotation, annotations_for, fit_event, read_annotations, read_texts
 from paracap.metrics import consensus_scores
+from paracap.tasks import timed
 from paracap.training.settings import Source, TrainingConfig
 from paracap.vocabulary import join_words, split_words
 
@@ -93,7 +94,7 @@ def read_videos(source: Source, store: Store, omissions: Omissions) -> list[Exam
     annotations, missing = annotations_for(source.path, store.ids())
     examples, faults = [], list[str]()
     for video_id, annotation in annotations.items():
-        features = store.read(video_id).lasting(annotation.duration)
+        features = timed(store.read(video_id), annotation, f"{source.path}: {video_id}")
         if events := list(_fitted(video_id, annotation, features.duration, source, faults)):
             examples.append(
                 Example(
@@ -105,9 +106,9 @@ def read_videos(source: Source, store: Store, omissions: Omissions) -> list[Exam
     if source.frames == "optional":
         everything = read_annotations(source.path)
         for name in missing:
-            events = sorted(everything[name].events, key=lambda event: event.start)
+            in_order = sorted(everything[name].events, key=lambda event: event.start)
             if captioned := [
-                Captioned(words) for event in events if (words := _usable(event.sentences, source))
+                Captioned(words) for event in in_order if (words := _usable(event.sentences, source))
             ]:
                 examples.append(Example(captioned, source))
     elif not annotations:

@@ -67,7 +67,7 @@ class Trainer:
         losses = accelerator.reduce(shares.detach(), "mean")
         if not (losses.sum() + norm).isfinite():
             raise ParacapError(
-                f"the loss is not finite at step {step + 1}, so training stopped; the last checkpoint is intact. "
+                f"the loss is not finite at step {step + 1}, so training stopped; the checkpoint is intact. "
                 "Lower training.learning_rate, or look for damaged features."
             )
         self.optimizer.update(step)

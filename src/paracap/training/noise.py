@@ -1,4 +1,4 @@
-"""Noisy embeddings: to keep real pictures from being learnt by heart, and to pass sentences off as pictures."""
+"""Noise that keeps pictures from being learnt by heart, and passes sentences off as pictures."""
 
 import torch
 from torch import Tensor

@@ -1,4 +1,4 @@
-"""The weights' updates: the optimizers, their schedule, and the moving average that is validated and saved."""
+"""The optimizers, their schedule, and the moving average of the weights that is validated and saved."""
 
 import copy
 from collections.abc import Mapping

@@ -1,0 +1,3 @@
+from paracap.cli import main
+
+main()

@@ -1,0 +1,62 @@
+"""The `paracap` command: it parses, calls the library and prints. Heavy imports wait until a command runs."""
+
+import io
+import os
+import sys
+
+from cyclopts import App, Parameter
+
+from paracap.cli.caption import caption
+from paracap.cli.evaluate import evaluate
+from paracap.cli.features import extract, import_features
+from paracap.cli.train import train
+from paracap.errors import ParacapError
+
+_HELP = """Turn a video into a timed, coherent paragraph.
+
+Examples:
+
+    paracap caption holiday.mp4
+    paracap caption videos/ --format html -o pages/
+    paracap extract videos/ -o store/
+    paracap train captions.json --features store/ --from builtin -o model/
+    paracap evaluate predictions.json references.json
+"""
+
+app = App(
+    name="paracap",
+    help=_HELP,
+    default_parameter=Parameter(negative_iterable=()),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+app.command(caption, sort_key=0)
+app.command(extract, sort_key=1)
+app.command(import_features, name="import", sort_key=2)
+app.command(train, sort_key=3)
+app.command(evaluate, sort_key=4)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # as the files are, whatever the locale
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    """The exit status."""
+    try:
+        status = app(arguments) or 0
+        sys.stdout.flush()
+        return status
+    except ParacapError as error:
+        from paracap.cli.terminal import tell
+
+        tell(f"error: {error}", "red")
+        return 1
+    except KeyboardInterrupt:
+        print("Stopped. Finished work is kept, and the same command carries on.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # as in `paracap caption videos | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141

@@ -1,0 +1,37 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from paracap.errors import ParacapError
+
+if TYPE_CHECKING:
+    from paracap.cluster import Cluster
+
+OutputPath = Annotated[Path, Parameter(alias="-o")]
+Flag = Annotated[bool, Parameter(negative=())]
+Device = Annotated[str | None, Parameter(help="cpu, cuda, cuda:1 or mps. By default the fastest there is.")]
+Ray = Annotated[
+    list[str] | None,
+    Parameter(
+        consume_multiple=True,
+        help="Spread the work over the Ray cluster at this address, or, without one, over a local Ray.",
+    ),
+]
+Workers = Annotated[
+    int | None, Parameter(help="How many Ray workers. By default one a GPU, or one for every four cores.")
+]
+
+
+def cluster_from(ray: list[str] | None, workers: int | None) -> "Cluster | None":
+    from paracap.cluster import Cluster
+
+    if ray is None:
+        return None
+    if len(ray) > 1 or any(Path(address).exists() for address in ray):
+        raise ParacapError("--ray takes one address or none; name the videos before it")
+    if workers is not None and workers < 1:
+        raise ParacapError("--workers must be at least 1")
+    return Cluster(ray[0] if ray else None, workers)

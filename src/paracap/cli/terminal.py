@@ -1,0 +1,66 @@
+"""Progress and messages, on standard error."""
+
+import logging
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import progress as bars
+from rich.console import Console
+
+from paracap.progress import Progress
+from paracap.results import Failure
+
+_console = Console(stderr=True, highlight=False)
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")  # a file's name must not steer the terminal
+
+
+def tell(message: str, style: str | None = None) -> None:
+    _console.out(_UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], message), style=style)
+
+
+def status_after(failures: Sequence[Failure], total: int) -> int:
+    if failures and total > 1:
+        tell(f"{len(failures)} of {total} videos failed:", "red")
+    for failure in failures:
+        tell(f"error: {failure.message}", "red")
+    return 1 if failures else 0
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        warns = record.levelno >= logging.WARNING
+        tell("warning: " * warns + record.getMessage(), "yellow" if warns else None)
+
+
+@contextmanager
+def reporting() -> Iterator[Progress]:
+    """Show the library's messages and, on a terminal, a bar with the time left."""
+    display = bars.Progress(
+        bars.TextColumn("{task.description}"),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeRemainingColumn(),
+        console=_console,
+        transient=True,
+        disable=not _console.is_terminal,
+        redirect_stdout=sys.stdout.isatty(),  # results then scroll above the bar
+    )
+    stages: dict[str, bars.TaskID] = {}
+
+    def progress(stage: str, done: float, total: float) -> None:
+        if stage not in stages:
+            display.start()  # not before: a download draws a bar of its own
+            stages[stage] = display.add_task(stage)
+        display.update(stages[stage], completed=done, total=total, visible=done < total)
+
+    log, handler = logging.getLogger("paracap"), _Messages()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        yield progress
+    finally:
+        log.removeHandler(handler)
+        if stages and not display.disable:
+            display.stop()

@@ -1,0 +1,110 @@
+"""Running a batch here, or spread over Ray workers that each run the same code on a part of it."""
+
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any, TypeVar
+
+from paracap.errors import ParacapError, first_line, needs_extra
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Start = Callable[[], Callable[[Sequence[Item]], Iterable[Result]]]
+"""Loads the models, and returns the function that gives a result for each item, in order."""
+
+_LARGEST_CHUNK = 16
+_CORES_A_WORKER = 4
+_RETRIES = 3
+
+
+@dataclass(frozen=True)
+class Cluster:
+    address: str | None = None
+    """Of a running Ray; None starts one on this machine."""
+    workers: int | None = None
+    """By default one a GPU, or else one for every four cores and at least two."""
+
+
+def run_on(cluster: Cluster | None, start: Start[Item, Result], items: Sequence[Item]) -> Iterator[Result]:
+    if not items:
+        return
+    if cluster is None:
+        yield from start()(items)
+        return
+    with _connected(cluster.address) as ray:
+        try:
+            yield from _spread(ray, cluster, start, items)
+        except ray.exceptions.RayError as error:
+            if isinstance(cause := getattr(error, "cause", None), ParacapError):
+                raise cause from None
+            raise ParacapError(f"a Ray worker failed: {first_line(cause or error)}") from error
+
+
+class _Worker:
+    def __init__(self, start: Start) -> None:
+        self._start = start
+        self._work: Callable[[Sequence], Iterable] | None = None
+
+    def run(self, items: Sequence) -> list:
+        self._work = (
+            self._work or self._start()
+        )  # here, so that a failure to load reaches the caller as it is
+        return list(self._work(items))
+
+
+def _spread(
+    ray: ModuleType, cluster: Cluster, start: Start[Item, Result], items: Sequence[Item]
+) -> Iterator[Result]:
+    resources = ray.cluster_resources()
+    cores, gpus = int(resources.get("CPU", 1)), int(resources.get("GPU", 0))
+    count = min(cluster.workers or gpus or max(2, cores // _CORES_A_WORKER), cores, len(items))
+    smallest_node = min(
+        int(node["Resources"]["CPU"]) for node in ray.nodes() if node["Alive"] and "CPU" in node["Resources"]
+    )
+    # Only the caller writes results, so a chunk that a dead worker had begun can simply be run again.
+    worker = ray.remote(
+        num_cpus=max(1, min(cores // count, smallest_node, 2 * _CORES_A_WORKER)),
+        num_gpus=min(1, 1 / -(-count // gpus)) if gpus else 0,
+        max_restarts=-1,
+        max_task_retries=_RETRIES,
+    )(_Worker)
+    pool = ray.util.ActorPool([worker.remote(start) for _ in range(count)])
+    yield from (
+        result
+        for chunk in pool.map(lambda actor, part: actor.run.remote(part), _chunks(items, count))
+        for result in chunk
+    )
+
+
+def _chunks(items: Sequence[Item], workers: int) -> list[Sequence[Item]]:
+    """Smaller towards the end, so that the workers finish together."""
+    chunks, first = [], 0
+    while first < len(items):
+        size = min(max((len(items) - first) // (2 * workers), 1), _LARGEST_CHUNK)
+        chunks.append(items[first : first + size])
+        first += size
+    return chunks
+
+
+@contextmanager
+def _connected(address: str | None) -> Iterator[Any]:
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    with needs_extra("ray"):
+        import ray
+    if ray.is_initialized():
+        yield ray
+        return
+    local: dict[str, Any] = {"include_dashboard": False, "_node_ip_address": "127.0.0.1"}
+    try:
+        ray.init(
+            address or "local", logging_level=logging.ERROR, log_to_driver=False, **({} if address else local)
+        )
+    except (ConnectionError, ValueError) as error:
+        raise ParacapError(f"{address}: cannot reach Ray: {first_line(error)}") from error
+    try:
+        yield ray
+    finally:
+        ray.shutdown()

@@ -1,0 +1,71 @@
+"""`paracap.extract`: a library of videos becomes a feature store."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from paracap.cluster import Cluster, run_on
+from paracap.errors import ParacapError, VideoError
+from paracap.features.recipe import DEFAULT_DETECTOR, Recipe
+from paracap.features.snippets import Features
+from paracap.features.store import Store
+from paracap.files import StrPath, as_paths, fingerprint
+from paracap.hub import portable_name
+from paracap.progress import Progress, silent
+from paracap.results import Failure, Tally
+from paracap.video import find_videos
+
+
+def extract(
+    videos: StrPath | Iterable[StrPath],
+    store: StrPath,
+    recipe: Recipe = Recipe(detector=DEFAULT_DETECTOR),  # noqa: B008 (it is frozen)
+    *,
+    device: str | None = None,
+    cluster: Cluster | None = None,
+    progress: Progress = silent,
+) -> Tally:
+    """Add the features of videos and folders to a store, leaving out those that it holds already."""
+    paths = find_videos(as_paths(videos))
+    target = Store.create(store, _settled(recipe))
+    # Taken before reading, so that a file which changes meanwhile is extracted again next time.
+    sources = {video_id: fingerprint(path) for video_id, path in paths.items()}
+    todo = [video_id for video_id in paths if not target.holds(video_id, sources[video_id])]
+
+    failures = []
+    results = run_on(
+        cluster,
+        partial(_start_extractor, target.recipe, device),
+        [paths[key].absolute() if cluster else paths[key] for key in todo],
+    )
+    for done, (video_id, features) in enumerate(zip(todo, results, strict=True), 1):
+        if isinstance(features, VideoError):
+            failures.append(Failure(video_id, str(features)))
+        else:
+            target.write(video_id, features, sources[video_id])
+        progress("Extracting", done, len(todo))
+    return Tally(len(todo) - len(failures), len(paths) - len(todo), tuple(failures))
+
+
+def _settled(recipe: Recipe) -> Recipe:
+    """The recipe, checked, and with folders named in full."""
+    fields = msgspec.structs.asdict(recipe)
+    fields |= {
+        name: portable_name(fields[name]) for name in ("backbone", "detector", "cnn_weights") if fields[name]
+    }
+    try:
+        return msgspec.convert(fields, Recipe)
+    except msgspec.ValidationError as error:
+        raise ParacapError(f"bad feature recipe: {error}") from error
+
+
+def _start_extractor(
+    recipe: Recipe, device: str | None
+) -> Callable[[Sequence[Path]], Iterator[Features | VideoError]]:
+    from paracap.devices import pick_device
+    from paracap.features.extractor import Extractor, Job
+
+    extractor = Extractor(recipe, pick_device(device))
+    return lambda paths: extractor.extract(map(Job, paths))

@@ -1,0 +1,123 @@
+"""Which videos to caption, and at which events. All of it is checked before a model is loaded."""
+
+import logging
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from paracap.errors import ParacapError, VideoError
+from paracap.features.snippets import Features, Span
+from paracap.features.store import Store
+from paracap.files import StrPath, as_paths
+from paracap.formats import Annotation, Event, annotations_for, fit_event, match_ids, read_annotations
+from paracap.video import find_videos
+
+log = logging.getLogger(__name__)
+
+GivenEvents = StrPath | Mapping[str, Sequence[Span]] | Sequence[Span]
+"""An annotation file, the spans of each video id, or the spans of the only video."""
+
+
+@dataclass(frozen=True)
+class Task:
+    video_id: str
+    source: Path
+    """The video, or the feature store that holds it."""
+    annotation: Annotation | None = None
+    """None has the events detected."""
+    origin: str = "events"
+    stored_as: str | None = None
+    """The id in the feature store."""
+
+    def spans(self, duration: float) -> list[Span]:
+        """The given events, checked against the video."""
+        if self.annotation is None:
+            return []
+        if not self.annotation.events:
+            raise VideoError(f"{self.origin}: has no events for {self.video_id}")
+        try:
+            fitted = [fit_event(event, duration) for event in self.annotation.events]
+        except ParacapError as error:
+            raise VideoError(f"{self.origin}: {self.video_id}: {error}") from error
+        return [(event.start, event.end) for event in fitted]
+
+
+def video_tasks(videos: StrPath | Iterable[StrPath], events: GivenEvents | None) -> list[Task]:
+    """With events, a folder's other videos are passed over; a video that is named must have some."""
+    inputs = as_paths(videos)
+    paths = find_videos(inputs)
+    if events is None:
+        return [Task(video_id, path) for video_id, path in paths.items()]
+    annotations, origin = _annotations(events, paths, warn=len(paths) > 1)
+    named = set(inputs)
+    wanted = {video_id: path for video_id, path in paths.items() if video_id in annotations or path in named}
+    _report(origin, "videos have no events here, and are passed over", paths.keys() - wanted.keys())
+    return [
+        Task(video_id, path, annotations.get(video_id, Annotation(())), origin)
+        for video_id, path in wanted.items()
+    ]
+
+
+def store_tasks(store: Store, events: GivenEvents | None) -> list[Task]:
+    ids = store.ids()
+    if not ids:
+        raise ParacapError(f"{store.folder}: holds no features")
+    if events is None:
+        return [Task(video_id, store.folder, stored_as=video_id) for video_id in ids]
+    annotations, origin = _annotations(events, ids, warn=True)
+    names: dict[str, str] = {}
+    if store.recipe.imported and isinstance(events, StrPath):
+        # Other people's scorers look for the annotation's spelling of an id, which feature files may lack.
+        names = {stored: name for name, stored in match_ids(read_annotations(events), ids).items()}
+    return [
+        Task(names.get(key, key), store.folder, annotation, origin, key)
+        for key, annotation in annotations.items()
+    ]
+
+
+def timed(features: Features, annotation: Annotation | None, name: str) -> Features:
+    """Imported features hold no times, and take their duration from the annotation."""
+    if features.timed or (annotation and all(event.end == math.inf for event in annotation.events)):
+        return features
+    if annotation is None or not annotation.duration:
+        raise VideoError(
+            f"{name}: imported features need an annotation file that states the video's duration"
+        )
+    return features.lasting(annotation.duration)
+
+
+def _annotations(events: GivenEvents, ids: Collection[str], warn: bool) -> tuple[dict[str, Annotation], str]:
+    if isinstance(events, StrPath):
+        origin, (annotations, unmatched) = str(events), annotations_for(events, ids)
+    else:
+        if not isinstance(events, Mapping):
+            if len(ids) != 1:
+                raise ParacapError(
+                    "events: for several videos, give a mapping from each video's id to its events"
+                )
+            events = dict.fromkeys(ids, events)
+        origin, matches = "events", match_ids(events, ids)
+        annotations = {video_id: _annotation(events[name]) for name, video_id in matches.items()}
+        unmatched = [name for name in events if name not in matches]
+    if not annotations:
+        raise ParacapError(
+            f"{origin}: has no events for {next(iter(ids))}" + " or any other of the videos" * (len(ids) > 1)
+        )
+    if warn:
+        _report(origin, "annotated videos are not among the inputs", unmatched)
+    return annotations, origin
+
+
+def _annotation(spans: Sequence[Span]) -> Annotation:
+    try:
+        return Annotation(tuple(Event(float(start), float(end)) for start, end in spans))
+    except (TypeError, ValueError) as error:
+        raise ParacapError(f"events: each is a pair of seconds, (start, end): {error}") from error
+
+
+def _report(origin: str, what: str, ids: Collection[str]) -> None:
+    if ids:
+        log.warning(
+            "%s: %d %s: %s%s", origin, len(ids), what, ", ".join(sorted(ids)[:5]), ", ..." * (len(ids) > 5)
+        )
