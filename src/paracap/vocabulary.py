@@ -16,7 +16,7 @@ _WORD = regex.compile(
     rf"(?={_UNSPACED})\X|{_LETTERS}(?:(?:['-]|(?<=\d)[.,/:](?=\d)){_LETTERS})*|[,&%]", regex.V1
 )
 _NO_BLANK = regex.compile(rf" (?=[,%])|(?<={_UNSPACED}\p{{M}}*) (?={_UNSPACED})")
-_FULL_WIDTH_END = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]$")
+_FULL_WIDTH_END = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー]$")
 
 
 def split_words(sentence: str) -> list[str]:
@@ -60,5 +60,5 @@ class Vocabulary:
         return [self._tokens.get(word.lower(), UNKNOWN) for word in words]
 
     def sentence(self, tokens: Iterable[int]) -> str:
-        text = join_words(self.words[token] for token in tokens).strip(", ")
+        text = join_words(self.words[token] for token in tokens).strip(", 、，")  # noqa: RUF001
         return text[:1].upper() + text[1:] + ("。" if _FULL_WIDTH_END.search(text) else ".")

@@ -14,7 +14,7 @@ class DecodingOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_
     sentence_ngram: Count = 0
     """No run of this many words comes twice in a sentence; 0 is off."""
     paragraph_ngram: Count = 0
-    """No run of this many words is repeated from a remembered sentence, nor the last sentence whole."""
+    """The same for a sentence together with the remembered ones; nor is the last sentence said again."""
     specificity: float = 0.0
     """Favour the words that match the picture by this much. Needs a grounded model."""
     same_scene: float = -1.0

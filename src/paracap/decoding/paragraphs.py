@@ -97,7 +97,9 @@ class ParagraphWriter:
         rules: list[Rule] = [OnlyRealWords()]
         if options.sentence_ngram:
             rules.append(NoRepeatedNgram(options.sentence_ngram))
-        if options.paragraph_ngram and len(self._said):
+        if options.paragraph_ngram and not len(self._said):
+            rules.append(NoRepeatedNgram(options.paragraph_ngram))
+        elif options.paragraph_ngram:
             said = self._said.masked_fill(~related[:, :_SAID_EVENTS, None], PAD).flatten(1)
             rules.append(NoRepeatedNgram(options.paragraph_ngram, said.repeat_interleave(options.beams, 0)))
             rules.append(NotTheSameSentence(self._said[:, 0].repeat_interleave(options.beams, 0)))
@@ -108,7 +110,7 @@ class ParagraphWriter:
 
 
 def _push(latest: Tensor, earlier: Tensor, depth: int) -> Tensor:
-    """Put `latest` [videos, ...] in front of `earlier` [videos or more, events, ...], and keep `depth` events."""
+    """Put `latest` [videos, ...] in front of `earlier` [videos or more, events, ...], keeping `depth`."""
     if not len(earlier):
         return latest[:, None]
     return torch.cat([latest[:, None], earlier[: len(latest), : depth - 1]], 1)

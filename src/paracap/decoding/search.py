@@ -10,6 +10,7 @@ from torch import Tensor
 from paracap.decoding.options import DecodingOptions
 from paracap.decoding.rules import Rule
 from paracap.model.inputs import PAD, Tensors
+from paracap.model.packing import skips_padding
 from paracap.vocabulary import END
 
 _ACCELERATOR_CHECK = 8  # steps between two looks at whether all is finished, each of which stalls it
@@ -62,7 +63,7 @@ def search(
         history[:, 0, length] = log_probabilities[parents, chosen] * going
         history[:, 1, length] = scores[parents, END]
         going = going & (chosen != END)
-        if (going.is_cpu or length % _ACCELERATOR_CHECK == _ACCELERATOR_CHECK - 1) and not going.any():
+        if (skips_padding(going) or (length + 1) % _ACCELERATOR_CHECK == 0) and not going.any():
             break
         if beams > 1:
             model.reorder(parents)
@@ -80,5 +81,5 @@ def _end_whole(found: Found, end_scores: Tensor) -> Found:
     ends, beyond = at_limit & (slots == stop), at_limit & (slots > stop)
     return Found(
         found.tokens.masked_fill(ends, END).masked_fill(beyond, PAD),
-        found.log_probabilities.masked_fill(ends | beyond, 0),
+        torch.where(ends, end_scores, found.log_probabilities).masked_fill(beyond, 0),
     )

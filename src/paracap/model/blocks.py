@@ -101,7 +101,8 @@ class SetBlock(nn.Module):
         qkv = self.qkv(items)
         if repeats is not None:
             items, qkv = items.index_select(0, repeats), qkv.index_select(0, repeats)
-        mixed = attend(*split_heads(packing.unpack(qkv), 3, self.heads), visible=packing.real[:, None])
+        queries, keys, values = split_heads(packing.unpack(qkv), 3, self.heads)
+        mixed = attend(queries, keys, values, packing.real[:, None])
         hidden = self.feed_forward(self.add(items, packing.pack(mixed)))
         return masked_mean(packing.unpack(hidden), packing.real)
 

@@ -11,7 +11,7 @@ from paracap.model.inputs import PAD
 
 
 def caption_loss(log_probabilities: Tensor, tokens: Tensor, smoothing: float) -> Tensor:
-    """Cross-entropy with label smoothing. `log_probabilities` are those of the real `tokens` [events, slots]."""
+    """Label-smoothed cross-entropy. `log_probabilities` are those of the real `tokens` [events, slots]."""
     right = log_probabilities.gather(1, tokens[tokens != PAD][:, None]).sum()
     if not smoothing:
         return -right
