@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
+from os import PathLike
 from pathlib import Path
 from typing import overload
 
@@ -15,6 +16,7 @@ from paracap.devices import pick_device
 from paracap.draft import Request
 from paracap.errors import ParacapError, VideoError
 from paracap.events import detect_events
+from paracap.features.cuts import on_exact_cuts
 from paracap.features.extractor import Extractor, Job
 from paracap.features.snippets import Features
 from paracap.features.store import Store
@@ -23,6 +25,7 @@ from paracap.progress import Progress, silent
 from paracap.results import Failure, Paragraph, Sentence
 from paracap.tasks import GivenEvents, Task, store_tasks, timed, video_tasks
 from paracap.trained import BUILTIN, TrainedModel
+from paracap.video import open_video
 
 # Videos are decoded together, but no finished one waits long for company.
 _BATCH_VIDEOS = 32
@@ -80,14 +83,14 @@ class Captioner:
 
         Without `events` they are detected, and more `detail` gives more of them.
         """
-        if isinstance(videos, StrPath) and Path(videos).is_dir():
+        if isinstance(videos, str | PathLike) and Path(videos).is_dir():
             raise VideoError(f"{videos}: is a folder; put it in a list, or use caption_each")
         paragraphs = []
         for result in self.caption_each(videos, events, detail=detail):
             if isinstance(result, Failure):
                 raise VideoError(result.message)
             paragraphs.append(result)
-        return paragraphs[0] if isinstance(videos, StrPath) else paragraphs
+        return paragraphs[0] if isinstance(videos, str | PathLike) else paragraphs
 
     def caption_each(
         self, videos: StrPath | Iterable[StrPath], events: GivenEvents | None = None, *, detail: float = 1.0
@@ -156,6 +159,8 @@ class Captioner:
         try:
             features = timed(features, task.annotation, task.video_id)
             events = task.spans(features.duration) or detect_events(features, self._mean_picture, detail)
+            if task.annotation is None and task.stored_as is None and len(events) > 1:
+                events = list(on_exact_cuts(open_video(task.source), features.times, events))
         except VideoError as error:
             return Failure(task.video_id, str(error))
         return Request(

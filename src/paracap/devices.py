@@ -1,5 +1,7 @@
 """Where models run, and at what precision."""
 
+import os
+
 import torch
 
 from paracap.errors import ParacapError
@@ -17,6 +19,11 @@ def pick_device(name: str | None = None) -> torch.device:
     return torch.device(name)
 
 
+def exact() -> bool:
+    """Whether the user wants plain float32 everywhere."""
+    return bool(os.environ.get("PARACAP_EXACT"))
+
+
 def fast_dtype(device: torch.device) -> torch.dtype:
     """bfloat16 where the hardware computes in it. Emulated, it is slower than float32."""
     if device.type == "cuda":
@@ -27,4 +34,4 @@ def fast_dtype(device: torch.device) -> torch.dtype:
             and torch.backends.cpu.get_cpu_capability() == "AVX512"
             and torch.cpu.get_capabilities().get("avx512_bf16", False)
         )
-    return torch.bfloat16 if native else torch.float32
+    return torch.bfloat16 if native and not exact() else torch.float32

@@ -69,9 +69,10 @@ class Draft:
 
 
 def _read_alike(first: Sentence, second: Sentence) -> bool:
-    """Whether one says nothing that the other does not."""
-    one, other = (set(split_words(sentence.text.lower())) for sentence in (first, second))
-    return one <= other or other <= one
+    """Whether one is the other with at most some words left out."""
+    shorter, longer = sorted((split_words(sentence.text.lower()) for sentence in (first, second)), key=len)
+    remaining = iter(longer)
+    return all(word in remaining for word in shorter)
 
 
 def _merged(first: Sentence, second: Sentence) -> Sentence:

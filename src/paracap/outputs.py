@@ -34,7 +34,7 @@ class Output:
     def check(
         self, tasks: Iterable[Task], inputs: Iterable[Path], ours: Collection[str], overwrite: bool
     ) -> None:
-        """Refuse to write over an input, or, unless asked to, over what is likely the user's own work."""
+        """Unless asked to, refuse to write over an input, or over what is likely the user's own work."""
         if self._path.exists() and self._path.is_dir() != self._is_folder:
             needed = "several videos need a folder" if self._is_folder else "json needs a file, not a folder"
             raise ParacapError(f"{self._path}: {needed}")
@@ -43,20 +43,14 @@ class Output:
             target = self.file_of(task.video_id)
             if overwrite or not target.exists():
                 continue
-            if (
-                target.resolve() in protected
-                or target.suffix.lower() in VIDEO_SUFFIXES
-                or _is_stored_work(target)
-            ):
+            beside_video = target.resolve().with_name(task.source.name) == task.source.resolve()
+            own_subtitles = (
+                beside_video and target.name.startswith(task.video_id) and task.video_id not in ours
+            )
+            if target.resolve() in protected or own_subtitles or _is_precious(target):
                 raise ParacapError(
-                    f"{target}: is an input, a video or part of a model; write to another file"
+                    f"{target}: is an input or your own work; write elsewhere, or add --overwrite"
                 )
-            if (
-                self._is_folder
-                and task.video_id not in ours
-                and target.parent.resolve() == task.source.parent.resolve()
-            ):
-                raise ParacapError(f"{target}: lies beside its video already; add --overwrite to replace it")
 
     def add(self, paragraph: Paragraph) -> None:
         if self._is_folder:
@@ -74,5 +68,10 @@ class Output:
         write_atomically(path, render(self._format, paragraphs, path).encode())
 
 
-def _is_stored_work(path: Path) -> bool:
-    return path.suffix == ".safetensors" or path.name in ("model.json", "store.json", "run.json")
+def _is_precious(path: Path) -> bool:
+    """A video, weights, or JSON that we did not write as results: annotations, a model, a store."""
+    if path.suffix.lower() == ".json" and path.is_file():
+        with path.open("rb") as file:
+            opening = file.read(1024)
+        return bool(opening.strip()) and b'"results"' not in opening
+    return path.suffix.lower() in {*VIDEO_SUFFIXES, ".safetensors"}

@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 
 from paracap.errors import ParacapError, VideoError
@@ -67,7 +68,7 @@ def store_tasks(store: Store, events: GivenEvents | None) -> list[Task]:
         return [Task(video_id, store.folder, stored_as=video_id) for video_id in ids]
     annotations, origin = _annotations(events, ids, warn=True)
     names: dict[str, str] = {}
-    if store.recipe.imported and isinstance(events, StrPath):
+    if store.recipe.imported and isinstance(events, str | PathLike):
         # Other people's scorers look for the annotation's spelling of an id, which feature files may lack.
         names = {stored: name for name, stored in match_ids(read_annotations(events), ids).items()}
     return [
@@ -88,7 +89,7 @@ def timed(features: Features, annotation: Annotation | None, name: str) -> Featu
 
 
 def _annotations(events: GivenEvents, ids: Collection[str], warn: bool) -> tuple[dict[str, Annotation], str]:
-    if isinstance(events, StrPath):
+    if isinstance(events, str | PathLike):
         origin, (annotations, unmatched) = str(events), annotations_for(events, ids)
     else:
         if not isinstance(events, Mapping):

@@ -30,8 +30,8 @@ class _Manifest(msgspec.Struct):
     vocabulary: list[str]
 
     def checksum(self) -> int:
-        """Of what must stay as it was trained; the recipe's paths and the decoding are the user's to edit."""
-        return zlib.crc32(msgspec.json.encode([self.sizes.vocabulary, self.vocabulary]))
+        """Of what the weights depend on without showing it in their shapes."""
+        return zlib.crc32(msgspec.json.encode([self.vocabulary, self.model.heads, self.model.max_snippets]))
 
 
 class _WeightsHeader(msgspec.Struct):

@@ -12,9 +12,7 @@ from paracap.cli.features import extract, import_features
 from paracap.cli.train import train
 from paracap.errors import ParacapError
 
-_HELP = """Turn a video into a timed, coherent paragraph.
-
-Examples:
+_EXAMPLES = """Examples:
 
     paracap caption holiday.mp4
     paracap caption videos/ --format html -o pages/
@@ -25,7 +23,8 @@ Examples:
 
 app = App(
     name="paracap",
-    help=_HELP,
+    help="Turn a video into a timed, coherent paragraph.",
+    help_epilogue=_EXAMPLES,
     default_parameter=Parameter(negative_iterable=()),
     result_action="return_value",
     suppress_keyboard_interrupt=False,

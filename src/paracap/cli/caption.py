@@ -55,7 +55,7 @@ def caption(
     no_repeat
         Never repeat a phrase of this many words across given events; 0 is off.
     overwrite
-        Replace files that lie beside their videos, such as existing subtitles.
+        Replace even an input, an annotation file, or subtitles that lie beside their video.
     """
     from paracap.cli.caption_run import CaptionRun
     from paracap.features.store import Store

@@ -1,5 +1,6 @@
 """`paracap train`."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -91,4 +92,5 @@ def train(
             progress=progress,
         )
     score = "" if outcome.cider is None else f", with a validation CIDEr of {outcome.cider:.1f}"
-    tell(f"{output}: holds the model of epoch {outcome.epoch}{score}.")
+    if os.environ.get("RANK", "0") == "0":  # once, of the processes that a launcher starts
+        tell(f"{output}: holds the model of epoch {outcome.epoch}{score}.")

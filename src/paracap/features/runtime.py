@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import os
 import sys
 import warnings
 from importlib.util import find_spec
@@ -17,7 +16,7 @@ from filelock import FileLock
 from numpy.typing import NDArray
 from safetensors.torch import load_file
 
-from paracap.devices import fast_dtype
+from paracap.devices import exact, fast_dtype
 from paracap.errors import ParacapError, first_line
 from paracap.features import int8
 from paracap.features.towers import Tower
@@ -36,10 +35,9 @@ class Runtime(Protocol):
 
 
 def load_runtime(kind: type[Tower], backbone: str, device: torch.device) -> Runtime:
-    """The fastest way to run this tower here, or plain float32 if PARACAP_EXACT is set."""
-    if os.environ.get("PARACAP_EXACT"):
-        return TorchRuntime(kind(backbone), device, torch.float32)
-    if device.type == "cpu" and calibration_file(kind, backbone).is_file() and find_spec("openvino"):
+    """The fastest way to run this tower here."""
+    calibrated = calibration_file(kind, backbone).is_file()
+    if device.type == "cpu" and calibrated and not exact() and find_spec("openvino"):
         return OpenVinoRuntime(kind, backbone)
     return TorchRuntime(kind(backbone), device, fast_dtype(device))
 
@@ -86,7 +84,8 @@ class OpenVinoRuntime:
                 with FileLock(graph.parent.parent / "export.lock"):
                     if not graph.exists():
                         _export(kind(backbone), calibration, graph)
-            self._model = openvino.Core().compile_model(graph, "CPU", {"PERFORMANCE_HINT": "THROUGHPUT"})
+            options = {"PERFORMANCE_HINT": "THROUGHPUT", "INFERENCE_NUM_THREADS": torch.get_num_threads()}
+            self._model = openvino.Core().compile_model(graph, "CPU", options)
         except (OSError, RuntimeError) as error:
             raise ParacapError(
                 f"{graph.parent}: cannot keep the backbone here; delete the folder if it is damaged, "

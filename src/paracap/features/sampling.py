@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
+from paracap.features.cuts import likely_cuts
 from paracap.features.recipe import Recipe
 from paracap.features.snippets import Span
 from paracap.video import Video
@@ -28,7 +28,7 @@ def plan_snippets(
         starts, ends = np.array(events).T
         missed = np.searchsorted(times, starts) == np.searchsorted(times, ends)
         times = np.union1d(times, (starts + ends)[missed] / 2)
-    return times, np.array([0, *_likely_cuts(video, times), video.duration])
+    return times, np.array([0, *likely_cuts(video, times), video.duration])
 
 
 def _spread(video: Video, every: float) -> NDArray[np.float64]:
@@ -42,20 +42,3 @@ def _spread(video: Video, every: float) -> NDArray[np.float64]:
     reach = step * (_LONG_REACH if video.duration > _LONG_VIDEO else 0.49)
     chosen = np.where(abs(nearest - middles) <= reach, nearest, video.times[video.index_at(middles)])
     return np.unique(chosen)
-
-
-def _likely_cuts(video: Video, times: NDArray[np.float64]) -> list[float]:
-    """Where the picture most likely changes between each two frames, read from the encoder's effort.
-
-    At a cut an encoder either starts a keyframe ahead of schedule or spends a keyframe's bytes.
-    """
-    keys = np.flatnonzero(video.is_key)
-    gaps = np.diff(keys)
-    effort = video.packet_sizes.astype(np.float64)
-    if len(gaps):
-        effort[keys[1:][gaps == gaps.max()]] *= 0.4  # due anyway
-    cuts = []
-    for (before, after), (first, last) in zip(pairwise(times), pairwise(video.index_at(times)), strict=True):
-        between = effort[first + 1 : last + 1]
-        cuts.append(video.times[first + 1 + between.argmax()] if len(between) else (before + after) / 2)
-    return cuts

@@ -45,7 +45,7 @@ class Features:
     def rows(self, start: float, end: float) -> NDArray[np.intp]:
         """The snippets whose frames lie in an event, or else the one on show at its middle."""
         first, stop = np.searchsorted(self.times, [start, end])
-        if first == stop:
+        if first >= stop:
             first = np.searchsorted(self.edges[1:-1], (start + end) / 2, side="right")
             stop = first + 1
         return np.arange(first, stop)

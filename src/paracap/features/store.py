@@ -18,6 +18,7 @@ from paracap.files import StrPath
 from paracap.storage import read_arrays, read_json, write_arrays, write_json
 
 _MANIFEST = "store.json"
+_VIDEO_FILES = "videos/*.????????.safetensors"
 
 
 class _Manifest(msgspec.Struct):
@@ -45,9 +46,7 @@ class Store:
         try:
             (folder / "videos").mkdir(parents=True, exist_ok=True)
             with FileLock(folder / ".lock"):
-                if not (folder / _MANIFEST).exists():
-                    if any((folder / "videos").glob("*.safetensors")):
-                        raise ParacapError(f"{folder}: damaged: it holds features but no {_MANIFEST}")
+                if not any(folder.glob(_VIDEO_FILES)):  # an empty store takes any recipe
                     write_json(folder / _MANIFEST, _Manifest(recipe))
         except OSError as error:
             raise ParacapError(f"{folder}: cannot hold a feature store: {error.strerror}") from error
@@ -57,7 +56,7 @@ class Store:
         return store
 
     def ids(self) -> list[str]:
-        return sorted(path.name.rsplit(".", 2)[0] for path in self.folder.glob("videos/*.*.safetensors"))
+        return sorted(path.name.rsplit(".", 2)[0] for path in self.folder.glob(_VIDEO_FILES))
 
     def holds(self, video_id: str, source: str) -> bool:
         """Whether the video's features are here, whole, and made from the same source."""
@@ -72,6 +71,8 @@ class Store:
 
     def write(self, video_id: str, features: Features, source: str) -> None:
         arrays = {name: value for name, value in vars(features).items() if isinstance(value, np.ndarray)}
+        if Store(self.folder).recipe != self.recipe:
+            raise ParacapError(f"{self.folder}: another run has started this store with another recipe")
         header = _Header(source, features.timed, features.objects, features.words)
         write_arrays(video_file(self.folder, video_id), arrays, header)
 

@@ -132,6 +132,8 @@ def train(
         record.standing = fit(model, batches, validation, settings.training, folder, accelerator, progress)
         if leads:
             folder.finish(record)
+    accelerator.wait_for_everyone()
+    accelerator.end_training()
     return _outcome(folder, record)
 
 

@@ -1,0 +1,117 @@
+"""Decoding and training `vltint` at the papers' size, on random weights and features.
+
+    python benchmarks/network.py
+
+The baseline is the same network run as the authors' code runs theirs: in full, encoder included, on padded
+slots, for each of 22 tokens.
+"""
+
+import resource
+import statistics
+import time
+from collections.abc import Callable
+
+import msgspec
+import numpy as np
+import torch
+from accelerate import Accelerator
+
+from paracap.batching import collate
+from paracap.decoding.options import DecodingOptions
+from paracap.describer import Describer
+from paracap.draft import Request
+from paracap.features.recipe import Recipe
+from paracap.features.snippets import Features
+from paracap.model.config import ModelConfig, Sizes
+from paracap.model.inputs import Captions
+from paracap.model.network import Network
+from paracap.trained import TrainedModel
+from paracap.training.batches import Batch
+from paracap.training.loop import Trainer
+from paracap.training.settings import TrainingConfig
+from paracap.vocabulary import END, Vocabulary
+
+EVENTS, SNIPPETS, AGENTS, WORDS, VOCABULARY, WIDTH = 4, 32, 2, 16, 10_655, 2048
+PADDED_VIDEO, PADDED_TEXT = 100, 22
+CHANCE = np.random.default_rng(0)
+
+
+def new_model(**changes: int) -> TrainedModel:
+    sizes = Sizes(vocabulary=VOCABULARY, joint=512, environment=WIDTH, agents=WIDTH, captions=512)
+    network = Network(msgspec.structs.replace(ModelConfig(), **changes), sizes)
+    network.head.bias.data[END] = -100  # every sentence runs to its limit
+    return TrainedModel(
+        network, Vocabulary([f"w{n}" for n in range(VOCABULARY)]), Recipe(), DecodingOptions()
+    )
+
+
+def new_video(snippets: int = SNIPPETS) -> Request:
+    def vectors(*shape: int) -> np.ndarray:
+        return CHANCE.normal(size=shape).astype(np.float16)
+
+    count = EVENTS * snippets
+    edges = np.arange(count + 1.0)
+    features = Features(
+        edges[:-1],
+        edges,
+        vectors(count, WIDTH),
+        vectors(count, 512),
+        agents=vectors(AGENTS * count, WIDTH),
+        agent_counts=np.full(count, AGENTS),
+    )
+    return Request("video", features, [(start, start + snippets) for start in edges[:-1:snippets]])
+
+
+def seconds(work: Callable[[], object], repeats: int = 3) -> float:
+    work()
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def inputs_of(requests: list[Request], model: TrainedModel, tokens: int):
+    videos = [
+        (request.features, [request.features.rows(*span) for span in request.events]) for request in requests
+    ]
+    count = EVENTS * len(requests)
+    captions = Captions(torch.randint(2, VOCABULARY, (count, tokens)), torch.zeros(count, dtype=torch.long))
+    return collate(videos, model.network.config, model.vocabulary), captions
+
+
+def training() -> None:
+    model = new_model()
+    trainer = Trainer(model, TrainingConfig(), 100, Accelerator(cpu=True))
+    events, captions = inputs_of([new_video() for _ in range(4)], model, WORDS)
+    count = len(captions.tokens)
+    batch = Batch(
+        events, captions, torch.randn(count, 512), torch.arange(count), count * WORDS, count, idle=False
+    )
+    step = seconds(lambda: trainer.step(batch, 0))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    print(f"training, batch 4: {step / 4:.2f} s a video, {peak:.2f} GB")
+
+
+def decoding() -> None:
+    model = new_model(max_words=WORDS - 1)  # the end token is the last
+    describer, videos = Describer(model, model.decoding), [new_video() for _ in range(32)]
+    alone = seconds(lambda: describer.describe(videos[:1]), 5)
+    batched = seconds(lambda: describer.describe(videos), 1) / len(videos)
+
+    padded = new_model(max_snippets=PADDED_VIDEO)
+    events, captions = inputs_of([new_video(PADDED_VIDEO)], padded, PADDED_TEXT)
+    with torch.no_grad():
+        network, start = padded.network.eval(), time.perf_counter()
+        for _ in range(PADDED_TEXT):
+            network(events, captions)
+        baseline = time.perf_counter() - start
+    print(f"decoding, rerun in full: {baseline:.2f} s a video")
+    print(f"decoding, alone: {alone:.2f} s a video ({baseline / alone:.0f}x)")
+    print(f"decoding, 32 at once: {batched:.3f} s a video ({baseline / batched:.0f}x)")
+
+
+if __name__ == "__main__":
+    training()  # first, for its peak memory
+    decoding()

@@ -1,0 +1,61 @@
+"""A real Ray on loopback."""
+
+import os
+import signal
+from functools import partial
+
+import pytest
+
+from paracap import ParacapError
+from paracap.cluster import Cluster, _connected, run_on
+from paracap.features.store import Store
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _ray():
+    with _connected(None):
+        yield
+
+
+def test_two_workers_give_the_local_results(command, library, model, store, backbone, tmp_path):
+    caption = ["caption", library / "videos", tmp_path / "missing.mp4", "--model", model]
+    local, spread = command(*caption), command(*caption, "--workers", 2, "--ray")
+    assert spread == local
+    assert local.status == 1
+
+    assert (
+        command(
+            "extract",
+            library / "videos",
+            "--backbone",
+            backbone,
+            "--detector",
+            "none",
+            "-o",
+            tmp_path,
+            "--ray",
+        ).status
+        == 0
+    )
+    for video_id in Store(store).ids():
+        assert (
+            Store(tmp_path).read(video_id).embedding.tolist()
+            == Store(store).read(video_id).embedding.tolist()
+        )
+
+
+def test_a_killed_worker_loses_and_repeats_nothing(tmp_path):
+    def square(numbers):
+        for number in numbers:
+            if number == 17 and not (tmp_path / "killed").exists():
+                (tmp_path / "killed").touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+            yield number**2
+
+    assert list(run_on(Cluster(workers=2), lambda: square, range(60))) == [number**2 for number in range(60)]
+    assert (tmp_path / "killed").exists()
+
+
+def test_a_workers_error_reaches_the_caller_as_it_is(tmp_path):
+    with pytest.raises(ParacapError, match=r"^\S+: not a feature store"):
+        list(run_on(Cluster(), partial(Store, tmp_path), [1]))

@@ -1,0 +1,94 @@
+"""A tiny backbone, detector, library, store and model, each made once."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # tiny models only lose by threads
+
+TINY = {
+    "model.width": 32,
+    "model.heads": 2,
+    "model.feed_forward": 32,
+    "model.layers": 1,
+    "training.min_word_count": 1,
+}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    os.environ["PARACAP_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def backbone(tmp_path_factory) -> str:
+    from tests.pretrained import save_backbone
+
+    return str(save_backbone(tmp_path_factory.mktemp("backbone")))
+
+
+@pytest.fixture(scope="session")
+def detector(tmp_path_factory) -> str:
+    from tests.pretrained import save_detector
+
+    return str(save_detector(tmp_path_factory.mktemp("detector")))
+
+
+@pytest.fixture(scope="session")
+def library(tmp_path_factory) -> Path:
+    from tests.films import write_library
+
+    folder = tmp_path_factory.mktemp("my library")
+    write_library(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def store(library, backbone, detector) -> Path:
+    import paracap
+
+    paracap.extract(
+        library / "videos", library / "store", paracap.Recipe(backbone=backbone, detector=detector)
+    )
+    return library / "store"
+
+
+@pytest.fixture(scope="session")
+def train(library, store):
+    """`paracap.train` on the library, at a tiny size."""
+    import paracap
+
+    def train(output: Path, changes: dict | None = None, annotations=library / "train.json", **options):
+        brief = {"training.epochs": 2, "training.min_steps": 0}
+        options = {"features": store, "val": library / "val.json"} | options
+        return paracap.train(annotations, output=output, changes=TINY | brief | (changes or {}), **options)
+
+    return train
+
+
+@pytest.fixture(scope="session")
+def model(library, train) -> Path:
+    return train(
+        library / "model",
+        {"training.min_steps": 120, "training.batch_size": 8, "training.learning_rate": 5e-3},
+    ).folder
+
+
+@dataclass(frozen=True)
+class Ran:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def command(capsys):
+    from paracap import cli
+
+    def command(*arguments: object) -> Ran:
+        capsys.readouterr()
+        return Ran(cli.run(list(map(str, arguments))), *capsys.readouterr())
+
+    return command

@@ -1,0 +1,205 @@
+import json
+import socket
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import paracap
+from paracap import ParacapError
+from paracap.training import loop
+from paracap.training.batches import Batches
+from paracap.training.settings import PRESETS
+from tests.conftest import TINY
+from tests.films import COLOURS, sentence
+
+
+def captions(model, library):
+    return [p.text for p in paracap.load(model).caption_features(library / "store", library / "val.json")]
+
+
+def test_the_default_preset_learns_to_caption_unseen_videos(model, library):
+    references = json.loads((library / "val.json").read_text())
+    assert captions(model, library) == [" ".join(video["sentences"]) for video in references.values()]
+
+
+def test_a_run_records_itself(model, library):
+    record = json.loads((model / "run.json").read_text())
+    assert record["plan"]["settings"]["training"]["seed"] == 0
+    assert set(record["plan"]["files"]) == {str(library / "train.json"), str(library / "val.json")}
+    curves = EventAccumulator(str(model / "curves")).Reload()
+    assert [point.value for point in curves.Scalars("validation/cider")] == pytest.approx(
+        record["standing"]["ciders"]
+    )
+    assert not (model / "checkpoint.safetensors").exists()
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_every_preset_trains_and_captions_a_video(preset, train, library, tmp_path):
+    train(tmp_path, preset=preset)
+    paragraph = paracap.load(tmp_path, beams=2).caption(library / "videos/red-blue.mp4", [(0, 1), (1, 2)])
+    assert len(paragraph.sentences) == 2
+    assert bool(paragraph.sentences[0].agents) == (preset == "vltint")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"training.contrastive_loss": 0},
+        {"training.repetition_loss": 0},
+        {"training.label_smoothing": 0},
+        {"training.picture_noise": 0},
+        {"training.seed": 1},
+        {"model.scene_words": "detector"},
+    ],
+    ids=str,
+)
+def test_a_setting_changes_the_trained_weights(change, train, tmp_path):
+    plain, changed = (
+        load_file(train(tmp_path / name, changes).folder / "weights.safetensors")
+        for name, changes in [("a", {}), ("b", change)]
+    )
+    assert not torch.equal(plain["decoder.types"], changed["decoder.types"])
+
+
+def test_the_best_epoch_is_kept_and_patience_ends_the_run(train, tmp_path, monkeypatch):
+    scores, weights = iter([1.0, 3.0, 2.0, 2.0, 9.0]), []
+    monkeypatch.setattr(
+        loop.Validation,
+        "cider",
+        lambda _, model: weights.append(model.network.styles.clone()) or next(scores),
+    )
+    outcome = train(tmp_path, {"training.epochs": 5, "training.patience": 2})
+    assert (outcome.epoch, outcome.cider, len(weights)) == (2, 3.0, 4)
+    assert torch.equal(load_file(tmp_path / "weights.safetensors")["styles"], weights[1])
+
+
+def test_fine_tuning_learns_new_words_in_another_language(model, train, library, tmp_path):
+    german = dict(
+        zip(
+            map(sentence, COLOURS),
+            ["Es glüht Rot.", "Es glüht Grün.", "蓝色的光。", "Es glüht Gelb."],
+            strict=True,
+        )
+    )
+    annotations = json.loads((library / "train.json").read_text())
+    for video in annotations.values():
+        video["sentences"] = [german[text] for text in video["sentences"]]
+    (tmp_path / "mine.json").write_text(json.dumps(annotations))
+    changes = {"training.min_steps": 150, "training.batch_size": 8, "training.learning_rate": 5e-3}
+    train(tmp_path / "tuned", changes, tmp_path / "mine.json", base=model, val=())
+    assert captions(tmp_path / "tuned", library)[:2] == [
+        "Es glüht Rot. 蓝色的光。",
+        "Es glüht Gelb. Es glüht Grün.",
+    ]
+
+
+def test_text_without_video_is_mixed_in_as_often_as_asked(train, tmp_path, monkeypatch):
+    (tmp_path / "text.txt").write_text("A purple kite flies. It falls.\nA boat is seen.\n")
+    source = (
+        f"path = {json.dumps(str(tmp_path / 'text.txt'))}\nframes = 'none'\nrepeats = 3\nexclude = 'seen'"
+    )
+    (tmp_path / "run.toml").write_text(f"\ufeff[[data]]\n{source}\n")
+    drawn, original = Counter(), Batches._draw
+    monkeypatch.setattr(
+        Batches,
+        "_draw",
+        lambda self, event, chance: drawn.update([event.captions[0][1]]) or original(self, event, chance),
+    )
+    train(tmp_path / "model", config=tmp_path / "run.toml")
+    assert (drawn["purple"], drawn["falls"], drawn["boat"]) == (6, 6, 0)
+
+
+def test_what_is_left_out_is_counted_and_named(train, library, tmp_path, caplog):
+    annotations = json.loads((library / "train.json").read_text())
+    annotations["offline"] = annotations["red-green"]
+    annotations["green-red"]["timestamps"][1] = [2, 1]
+    (tmp_path / "a.json").write_text(json.dumps(annotations))
+    train(tmp_path / "model", {"training.max_events": 1}, tmp_path / "a.json", preset="mart")
+    assert "without features (1): offline" in caplog.text
+    assert "skipped events (1): green-red" in caplog.text
+    assert "first 1 events only (8)" in caplog.text
+    assert [
+        len(names) for names in json.loads((tmp_path / "model/run.json").read_text())["left_out"].values()
+    ] == [1, 1, 8]
+
+
+def test_a_loss_that_is_not_finite_stops_the_run_and_spares_the_checkpoint(train, tmp_path, monkeypatch):
+    factors, original = iter([1, torch.nan]), loop.caption_loss
+    with monkeypatch.context() as patch:
+        patch.setattr(loop, "caption_loss", lambda *arguments: original(*arguments) * next(factors))
+        with pytest.raises(ParacapError, match="not finite at step 2"):
+            train(tmp_path)
+    assert all(tensor.isfinite().all() for tensor in load_file(tmp_path / "checkpoint.safetensors").values())
+    assert train(tmp_path).epoch in (1, 2)
+
+
+def test_a_model_is_not_overwritten_unless_asked(train, tmp_path):
+    weights = train(tmp_path).folder / "weights.safetensors"
+    before = weights.read_bytes()
+    with pytest.raises(ParacapError, match="--overwrite"):
+        train(tmp_path, {"training.seed": 1})
+    with pytest.raises(ParacapError, match="another folder"):
+        train(tmp_path, base=tmp_path, overwrite=True)
+    assert weights.read_bytes() == before
+    train(tmp_path, {"training.seed": 1}, overwrite=True)
+    assert weights.read_bytes() != before
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"model.memory": "lstm"}, "model.memory"),
+        ({"model.widht": 8}, "widht"),
+        ({"training.epochs": 0}, "training.epochs"),
+        ({"model.heads": 5}, "multiple"),
+        ({"epochs": 3}, "section"),
+    ],
+)
+def test_a_bad_setting_is_named(change, message, train, tmp_path):
+    with pytest.raises(ParacapError, match=message):
+        train(tmp_path, change)
+
+
+def test_two_processes_train_the_same_model_as_one(library, store, tmp_path, monkeypatch):
+    # Nine videos in batches of four leave the second process idle in each epoch's last step.
+    changes = TINY | {"model.dropout": 0, "training.epochs": 2, "training.learning_rate": 1e-3}
+    arguments = ["train", library / "train.json", "--features", store, "--preset", "vltint"]
+    arguments += [f"--set={key}={value}" for key, value in changes.items()]
+    monkeypatch.setenv("PARACAP_EXACT", "1")
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", socket.if_indextoname(1))
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launcher = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={port}",
+    ]
+    subprocess.run(
+        [*launcher, "-m", "paracap", *arguments, "--device=cpu", "-o", tmp_path / "two"],
+        check=True,
+        timeout=180,
+    )
+    paracap.train(
+        library / "train.json",
+        features=store,
+        preset="vltint",
+        changes=changes,
+        device="cpu",
+        output=tmp_path / "one",
+    )
+
+    one, two = (EventAccumulator(str(tmp_path / name / "curves")).Reload() for name in ("one", "two"))
+    for term in ("loss/caption", "loss/repetition", "loss/contrastive"):
+        assert [point.value for point in two.Scalars(term)] == pytest.approx(
+            [point.value for point in one.Scalars(term)], rel=1e-3
+        )
+    one, two = (load_file(tmp_path / name / "weights.safetensors") for name in ("one", "two"))
+    torch.testing.assert_close(two["head.words"], one["head.words"], atol=1e-4, rtol=0)
