@@ -44,7 +44,7 @@ class Session:
 
         self._videos = torch.arange(len(video), device=video.device).repeat_interleave(beams)  # of each row
         self._cache = self._cache_of(self._videos)
-        self._similarities = None if similarities is None else similarities[self._videos]
+        self._similarities = similarities
 
     def step(self, tokens: Tensor, going: Tensor) -> Tensor:
         network, length = self._network, tokens.shape[1]
@@ -54,8 +54,7 @@ class Session:
         has_text = going[:, None].expand(-1, length + 1)  # finished rows count as padding
         span = self._span(self._videos, has_text, length, self._cache)
         hidden, _ = network.decoder(inputs[:, None], span, self._banks)
-        similarities = None if self._similarities is None else span.of_rows(self._similarities)
-        logits = network.head(hidden, self._prepared.output_matrix, similarities)
+        logits = network.head(hidden, self._prepared.output_matrix, self._similarities, span.of_rows(self._videos))
         return span.packing.unpack(logits.float().log_softmax(1))[:, 0]
 
     def reorder(self, parents: Tensor) -> None:

@@ -15,7 +15,8 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """In inference on x86, oneDNN's product: on AMD processors PyTorch's default is a third as fast."""
     plain = inputs.dtype == weight.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
     if _ONEDNN and plain and inputs.is_cpu and inputs.numel() and torch.is_inference_mode_enabled():
-        return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+        # For strided weights it falls back to a kernel that is a thousand times slower.
+        return torch.ops.mkldnn._linear_pointwise(inputs, weight.contiguous(), bias, "none", [], "")
     return nn.functional.linear(inputs, weight, bias)
 
 

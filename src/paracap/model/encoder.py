@@ -25,7 +25,7 @@ class Encoder(nn.Module):
         self.word_attention = None if config.scene_words == "none" else HybridAttention(config)
         self.m2rf = SetBlock(config)
 
-    def forward(self, events: Events, word_vectors: Tensor, scene_words: Tensor | None) -> Fused:
+    def forward(self, events: Events, word_vectors: Tensor | None, scene_words: Tensor | None) -> Fused:
         """`scene_words` [snippets, most words] are rows of `word_vectors` [words, width]."""
         modalities = []
         environment = kept_agents = None

@@ -27,12 +27,17 @@ class Head(nn.Module):
 
     def matrix(self, table: Tensor) -> Tensor:
         """The output matrix [vocabulary, width]."""
-        return self.tie(torch.cat([table, self.words], 1) * _TIE_SCALE) if self.tie else self.words
+        if not self.tie:
+            return self.words
+        of_table, of_free = (self.tie.weight * _TIE_SCALE).split([table.shape[1], _FREE_WIDTH], 1)
+        return linear(table, of_table, self.tie.bias) + linear(self.words, of_free, None)
 
-    def forward(self, hidden: Tensor, matrix: Tensor, similarities: Tensor | None) -> Tensor:
-        """`similarities` [slots, vocabulary] are those of each slot's event."""
+    def forward(self, hidden: Tensor, matrix: Tensor, similarities: Tensor | None, owners: Tensor) -> Tensor:
+        """`owners` [slots] are each slot's event, a row of `similarities` [events, vocabulary]."""
         hidden = self.transform(hidden)
         logits = linear(hidden, matrix, self.bias)
-        if self.gate and similarities is not None:
-            logits = logits.addcmul(self.gate(hidden) * _GATE_SCALE, similarities)
-        return logits
+        if not self.gate or similarities is None:
+            return logits
+        # One small product spares a copy of the similarities for every slot.
+        owned = owners[:, None] == torch.arange(len(similarities), device=owners.device)
+        return torch.addmm(logits, self.gate(hidden) * _GATE_SCALE * owned, similarities)

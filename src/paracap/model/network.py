@@ -48,7 +48,14 @@ class Network(nn.Module):
         """The whole table, projected once: [vocabulary, width]."""
         return self.words(self.lexicon.table)
 
-    def encode(self, events: Events, word_vectors: Tensor) -> Encoded:
+    def _look_up(self, tokens: Tensor, word_vectors: Tensor | None) -> tuple[Tensor, Tensor]:
+        """Word vectors, and the tokens as rows of them. Training projects only the words that it uses."""
+        if word_vectors is not None:
+            return word_vectors, tokens
+        distinct, rows = tokens.clamp(min=0).unique(return_inverse=True)
+        return self.words(self.lexicon.table.index_select(0, distinct)), rows.masked_fill(tokens == PAD, PAD)
+
+    def encode(self, events: Events, word_vectors: Tensor | None = None) -> Encoded:
         scene_words, similarities = events.words, None
         if events.embedding is not None:
             centred = self.lexicon.centre(events.embedding)
@@ -60,18 +67,19 @@ class Network(nn.Module):
                 scene_words = self.lexicon.nearest(cosines) if nearest_wanted else scene_words
                 if self.config.grounded:
                     similarities = masked_mean(cosines[events.rows], events.rows != PAD)
-        fused = self.encoder(events, word_vectors, scene_words)
+        words = (None, None) if scene_words is None else self._look_up(scene_words, word_vectors)
+        fused = self.encoder(events, *words)
         return Encoded(fused.snippets[events.rows], similarities, scene_words, fused.kept_agents)
 
-    def text_inputs(self, captions: Captions, word_vectors: Tensor) -> Tensor:
+    def text_inputs(self, captions: Captions, word_vectors: Tensor | None = None) -> Tensor:
         """Each text slot holds the token before the one that it predicts."""
-        words = nn.functional.embedding(captions.tokens[:, :-1].clamp(min=0), word_vectors)
+        vectors, rows = self._look_up(captions.tokens[:, :-1].clamp(min=0), word_vectors)
+        words = nn.functional.embedding(rows, vectors)
         return torch.cat([self.styles[captions.styles, None], words], 1)
 
     def forward(self, events: Events, captions: Captions) -> Prediction:
         """All events at once, each reading the memory of the true captions before it."""
-        word_vectors = self.word_vectors()
-        encoded = self.encode(events, word_vectors)
+        encoded = self.encode(events)
         has_video, has_text = events.rows != PAD, captions.tokens != PAD
         video_slots = has_video.shape[1]
 
@@ -81,15 +89,11 @@ class Network(nn.Module):
         rows = torch.arange(len(has_video), device=has_video.device)[:, None]
         earlier = torch.where(back <= events.order[:, None], rows - back, PAD)
         span = Span(torch.cat([has_video, has_text], 1), 0, video_slots, earlier)
-        inputs = torch.cat([encoded.video, self.text_inputs(captions, word_vectors)], 1)
+        inputs = torch.cat([encoded.video, self.text_inputs(captions)], 1)
         hidden = span.packing.unpack(self.decoder(inputs, span)[0])
 
-        similarities = encoded.similarities
-        if similarities is not None:
-            similarities = similarities.repeat_interleave(has_text.sum(1), 0)
-        logits = self.head(
-            hidden[:, video_slots:][has_text], self.head.matrix(self.lexicon.table), similarities
-        )
+        matrix, owners = self.head.matrix(self.lexicon.table), rows.expand_as(has_text)[has_text]
+        logits = self.head(hidden[:, video_slots:][has_text], matrix, encoded.similarities, owners)
         summaries = self.to_captions(masked_mean(hidden[:, :video_slots], has_video)).float()
         scale = self.log_temperature.clamp(max=math.log(100)).exp()
         return Prediction(logits, nn.functional.normalize(summaries) * scale)
