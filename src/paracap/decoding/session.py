@@ -54,7 +54,9 @@ class Session:
         has_text = going[:, None].expand(-1, length + 1)  # finished rows count as padding
         span = self._span(self._videos, has_text, length, self._cache)
         hidden, _ = network.decoder(inputs[:, None], span, self._banks)
-        logits = network.head(hidden, self._prepared.output_matrix, self._similarities, span.of_rows(self._videos))
+        logits = network.head(
+            hidden, self._prepared.output_matrix, self._similarities, span.of_rows(self._videos)
+        )
         return span.packing.unpack(logits.float().log_softmax(1))[:, 0]
 
     def reorder(self, parents: Tensor) -> None:

@@ -53,7 +53,6 @@ class TrainingConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     """An epoch passes over little data several times, so that the run has at least this many steps."""
     batch_size: Positive = 4
     """Videos a step, over all processes."""
-    optimizer: Literal["adamw", "muon"] = "adamw"
     learning_rate: Weight = 1e-4
     warm_up: Share = 0.1
     weight_decay: Weight = 0.01
