@@ -57,11 +57,12 @@ def main(folder: Path, references: Path, *, with_peer: bool = True) -> None:
             cost = measure(*command, output)
             results = json.loads(output.read_text())["results"].values()
             texts = [" ".join(entry["sentence"] for entry in entries) for entries in results]
+            words = len(" ".join(texts).split())
             scores = paracap.evaluate(output, references, meteor=False)
             print(
                 f"{name}: {cost}; {cost.seconds / len(texts):.3f} s a clip; CIDEr {scores.cider:.1f} "
                 "({:.1f} to {:.1f}); ".format(*scores.intervals["cider"])
-                + f"{len(set(texts)) / len(texts):.0%} distinct; {len(' '.join(texts).split()) / len(texts):.1f} words",
+                + f"{len(set(texts)) / len(texts):.0%} distinct; {words / len(texts):.1f} words",
                 flush=True,
             )
 

@@ -63,9 +63,8 @@ def spliced(captioner: paracap.Captioner, clips: dict[str, Path], references: Pa
     print(f"CIDEr, each clip as one event: {scores.mean():.1f}; {distinct:.0%} distinct")
     confidences = np.array([sentence.confidence for sentence in sentences.values()])
     for part in np.array_split(confidences.argsort(), 3):
-        print(
-            f"confidence {confidences[part].min():.2f} to {confidences[part].max():.2f}: CIDEr {scores[part].mean():.1f}"
-        )
+        low, high = confidences[part].min(), confidences[part].max()
+        print(f"confidence {low:.2f} to {high:.2f}: CIDEr {scores[part].mean():.1f}")
 
 
 def paragraphs(model: TrainedModel, videos: Path, annotations: Path, store: Path) -> None:

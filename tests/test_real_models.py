@@ -11,7 +11,7 @@ import torch
 import paracap
 from paracap.features.extractor import Extractor, Job
 from paracap.features.recipe import DEFAULT_DETECTOR, Recipe
-from paracap.trained import BUILTIN
+from paracap.hub import BUILTIN
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "sample.mp4"
 

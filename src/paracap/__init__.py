@@ -9,10 +9,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from paracap.errors import ParacapError, VideoError
-from paracap.results import Failure, Paragraph, Sentence
+from paracap.results import Failure, Paragraph, Sentence, Tally
 
 if TYPE_CHECKING:
     from paracap.captioner import Captioner, load
+    from paracap.cluster import Cluster
     from paracap.features.importing import import_features
     from paracap.features.recipe import Recipe
     from paracap.library import extract
@@ -22,12 +23,14 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Captioner",
+    "Cluster",
     "Failure",
     "ParacapError",
     "Paragraph",
     "Recipe",
     "Scores",
     "Sentence",
+    "Tally",
     "VideoError",
     "compare",
     "evaluate",
@@ -42,6 +45,7 @@ __all__ = [
 _HOMES = {
     "Captioner": "captioner",
     "load": "captioner",
+    "Cluster": "cluster",
     "import_features": "features.importing",
     "Recipe": "features.recipe",
     "extract": "library",

@@ -21,10 +21,11 @@ from paracap.features.extractor import Extractor, Job
 from paracap.features.snippets import Features
 from paracap.features.store import Store
 from paracap.files import StrPath
+from paracap.hub import BUILTIN
 from paracap.progress import Progress, silent
 from paracap.results import Failure, Paragraph, Sentence
 from paracap.tasks import GivenEvents, Task, store_tasks, timed, video_tasks
-from paracap.trained import BUILTIN, TrainedModel
+from paracap.trained import TrainedModel
 from paracap.video import open_video
 
 # Videos are decoded together, but no finished one waits long for company.

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, TypeVar
+from unittest import mock
 
 from paracap.errors import ParacapError, first_line, needs_extra
 
@@ -48,11 +49,11 @@ class _Worker:
         self._start = start
         self._work: Callable[[Sequence], Iterable] | None = None
 
-    def run(self, items: Sequence) -> list:
+    def run(self, number: int, items: Sequence) -> tuple[int, list]:
         self._work = (
             self._work or self._start()
         )  # here, so that a failure to load reaches the caller as it is
-        return list(self._work(items))
+        return number, list(self._work(items))
 
 
 def _spread(
@@ -72,11 +73,16 @@ def _spread(
         max_task_retries=_RETRIES,
     )(_Worker)
     pool = ray.util.ActorPool([worker.remote(start) for _ in range(count)])
-    yield from (
-        result
-        for chunk in pool.map(lambda actor, part: actor.run.remote(part), _chunks(items, count))
-        for result in chunk
+    # Results are taken as they come, so that one long video holds up no other worker, and given in order.
+    arrivals = pool.map_unordered(
+        lambda actor, chunk: actor.run.remote(*chunk), enumerate(_chunks(items, count))
     )
+    early, due = {}, 0
+    for number, results in arrivals:
+        early[number] = results
+        while due in early:
+            yield from early.pop(due)
+            due += 1
 
 
 def _chunks(items: Sequence[Item], workers: int) -> list[Sequence[Item]]:
@@ -92,16 +98,23 @@ def _chunks(items: Sequence[Item], workers: int) -> list[Sequence[Item]]:
 @contextmanager
 def _connected(address: str | None) -> Iterator[Any]:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    if address is None:
+        # The one switch that binds Ray to loopback, on Linux too; it replaces 127.0.0.1 if that is asked for.
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     with needs_extra("ray"):
         import ray
     if ray.is_initialized():
         yield ray
         return
-    local: dict[str, Any] = {"include_dashboard": False, "_node_ip_address": "127.0.0.1"}
-    try:
-        ray.init(
-            address or "local", logging_level=logging.ERROR, log_to_driver=False, **({} if address else local)
+    if address is None and ray._private.ray_constants.ENABLE_RAY_CLUSTER:
+        raise ParacapError(
+            "Ray was imported already, so it would listen on the network; call ray.init() yourself"
         )
+    try:
+        # Even with the dashboard and usage reports off, the dashboard's process asks cloud metadata services
+        # where it runs. No option keeps it from starting.
+        with mock.patch.object(ray._private.node.Node, "start_api_server"):
+            ray.init(address or "local", logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, ValueError) as error:
         raise ParacapError(f"{address}: cannot reach Ray: {first_line(error)}") from error
     try:

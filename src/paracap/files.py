@@ -26,9 +26,6 @@ def writing(path: Path) -> Iterator[None]:
 def write_atomically(path: Path, content: bytes) -> None:
     """Write a hidden file, which replaces `path` once it is whole."""
     with writing(path):
-        if path.exists() and not path.is_file():  # a pipe or a device, which must stay one
-            path.write_bytes(content)
-            return
         path = path.resolve()
         draft = path.with_name(f".{uuid.uuid4().hex}.part")
         try:

@@ -6,6 +6,7 @@ from typing import Any
 
 from paracap.errors import ParacapError, first_line
 
+BUILTIN = "builtin"
 _DATA_FILES = ["*.json", "*.safetensors", "*.txt", "*.model"]  # never pickles, never code
 
 
@@ -30,7 +31,7 @@ def model_folder(name: str) -> Path:
 
 def portable_name(name: str) -> str:
     """A model's name in a form that means the same from any working directory."""
-    return str(Path(name).resolve()) if Path(name).exists() else name
+    return str(Path(name).resolve()) if name != BUILTIN and Path(name).exists() else name
 
 
 def load_pretrained(loader: Any, name: str, **options: Any) -> Any:

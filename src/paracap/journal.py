@@ -1,8 +1,8 @@
 """What lets a caption run that was stopped carry on."""
 
 import hashlib
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -20,7 +20,7 @@ class _Entry(msgspec.Struct):
 
 
 class Journal:
-    """The paragraphs of an unfinished run, a line each. It is deleted when the run ends."""
+    """The paragraphs of an unfinished run, a line each. It is deleted once every video is done."""
 
     def __init__(self, path: Path, settings: str) -> None:
         self._path, self._settings = path, settings
@@ -29,7 +29,7 @@ class Journal:
     def finished(self, tasks: Sequence[Task]) -> dict[str, Paragraph]:
         """What an earlier run with the same settings made of these very videos and events."""
         entries = {}
-        with suppress(FileNotFoundError, NotADirectoryError):
+        with suppress(OSError):
             for line in self._path.read_bytes().splitlines():
                 with suppress(ValueError):  # the line that a kill cut short
                     entry = msgspec.json.decode(line, type=_Entry)
@@ -48,9 +48,15 @@ class Journal:
         entry = _Entry(self._keys[paragraph.video_id], paragraph.duration, paragraph.sentences)
         self._append(b"\n" + msgspec.json.encode(entry))
 
-    def open(self) -> None:
-        """Find out now, not after hours, if nothing can be written here."""
+    @contextmanager
+    def open(self) -> Iterator[None]:
+        """Finds out now, not after hours, if nothing can be written here. Leaves no empty journal behind."""
         self._append(b"")
+        try:
+            yield
+        finally:
+            if not self._path.stat().st_size:
+                self.delete()
 
     def delete(self) -> None:
         self._path.unlink(missing_ok=True)

@@ -41,16 +41,20 @@ def extract(
         [paths[key].absolute() if cluster else paths[key] for key in todo],
     )
     for done, (video_id, features) in enumerate(zip(todo, results, strict=True), 1):
-        if isinstance(features, VideoError):
-            failures.append(Failure(video_id, str(features)))
-        else:
+        try:
+            if isinstance(features, VideoError):
+                raise features
             target.write(video_id, features, sources[video_id])
+        except VideoError as error:
+            failures.append(Failure(video_id, str(error)))
         progress("Extracting", done, len(todo))
     return Tally(len(todo) - len(failures), len(paths) - len(todo), tuple(failures))
 
 
 def _settled(recipe: Recipe) -> Recipe:
     """The recipe, checked, and with folders named in full."""
+    if recipe.cnn_weights and not recipe.cnn:
+        raise ParacapError("--cnn-weights needs --cnn")
     fields = msgspec.structs.asdict(recipe)
     fields |= {
         name: portable_name(fields[name]) for name in ("backbone", "detector", "cnn_weights") if fields[name]

@@ -12,6 +12,7 @@ from paracap.tasks import Task
 from paracap.video.discovery import VIDEO_SUFFIXES
 
 _INDEX = "index.html"
+_MARKS = {".json": b'"results"', ".html": b'<meta name="generator" content="paracap">'}
 
 
 class Output:
@@ -22,7 +23,7 @@ class Output:
         self._is_folder = format != "json" and (several or path.is_dir())
         self._path = path
         self.journal = Journal(
-            path / ".journal" if self._is_folder else path.with_name(f".{path.name}.journal"), settings
+            path / ".journal" if self._is_folder else path.parent / f".{path.name[:64]}.journal", settings
         )
 
     def file_of(self, video_id: str) -> Path:
@@ -39,14 +40,12 @@ class Output:
             needed = "several videos need a folder" if self._is_folder else "json needs a file, not a folder"
             raise ParacapError(f"{self._path}: {needed}")
         protected = {path.resolve() for path in inputs}
-        for task in tasks:
-            target = self.file_of(task.video_id)
+        index = [self._path / _INDEX] if self._is_folder and self._format == "html" else []
+        targets = [(self.file_of(task.video_id), task) for task in tasks]
+        for target, task in [*targets, *((page, None) for page in index)]:
             if overwrite or not target.exists():
                 continue
-            beside_video = target.resolve().with_name(task.source.name) == task.source.resolve()
-            own_subtitles = (
-                beside_video and target.name.startswith(task.video_id) and task.video_id not in ours
-            )
+            own_subtitles = task and task.video_id not in ours and _lies_beside(target, task)
             if target.resolve() in protected or own_subtitles or _is_precious(target):
                 raise ParacapError(
                     f"{target}: is an input or your own work; write elsewhere, or add --overwrite"
@@ -62,16 +61,19 @@ class Output:
         elif paragraphs and self._format == "html":
             pages = [(paragraph, self.file_of(paragraph.video_id)) for paragraph in paragraphs]
             write_atomically(self._path / _INDEX, render_index(pages, self._path / _INDEX).encode())
-        self.journal.delete()
 
     def _write(self, path: Path, paragraphs: Sequence[Paragraph]) -> None:
         write_atomically(path, render(self._format, paragraphs, path).encode())
 
 
+def _lies_beside(path: Path, task: Task) -> bool:
+    return path.name.startswith(task.video_id) and path.resolve().parent == task.source.resolve().parent
+
+
 def _is_precious(path: Path) -> bool:
-    """A video, weights, or JSON that we did not write as results: annotations, a model, a store."""
-    if path.suffix.lower() == ".json" and path.is_file():
+    """Whether it is of a kind that we never write as results, or lacks the mark that ours have."""
+    if mark := _MARKS.get(path.suffix.lower()):
         with path.open("rb") as file:
             opening = file.read(1024)
-        return bool(opening.strip()) and b'"results"' not in opening
-    return path.suffix.lower() in {*VIDEO_SUFFIXES, ".safetensors"}
+        return bool(opening.strip()) and mark not in opening
+    return path.suffix.lower() in {*VIDEO_SUFFIXES, ".safetensors", ".csv", ".tsv", ".toml"}

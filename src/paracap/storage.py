@@ -37,7 +37,10 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def _encode(content: object) -> bytes:
-    return msgspec.json.encode({"format_version": FORMAT_VERSION, **msgspec.to_builtins(content)})
+    try:
+        return msgspec.json.encode({"format_version": FORMAT_VERSION, **msgspec.to_builtins(content)})
+    except UnicodeEncodeError as error:
+        raise ParacapError(f"{error.object}: this name is not valid Unicode; rename the file") from error
 
 
 def _decode(path: Path, text: bytes | str, kind: type[T]) -> T:
@@ -74,6 +77,11 @@ def read_arrays(path: Path, header: type[T]) -> tuple[dict[str, NDArray[Any]], T
         if _checksum(arrays, metadata["header"]) != metadata["crc32"]:
             raise ValueError("the checksum does not match")
         return arrays, content
+
+
+def stated_checksum(path: Path) -> str:
+    with _reading(path), safetensors.safe_open(path, "numpy") as file:
+        return file.metadata()["crc32"]
 
 
 def _checksum(arrays: Mapping[str, NDArray[Any]], header: str) -> str:

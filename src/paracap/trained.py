@@ -11,13 +11,12 @@ from paracap.decoding.options import DecodingOptions
 from paracap.errors import ParacapError
 from paracap.features.recipe import Recipe
 from paracap.files import StrPath
-from paracap.hub import model_folder
+from paracap.hub import BUILTIN, model_folder
 from paracap.model.config import ModelConfig, Sizes
 from paracap.model.network import Network
 from paracap.storage import read_arrays, read_json, write_arrays, write_json
 from paracap.vocabulary import Vocabulary
 
-BUILTIN = "builtin"
 MANIFEST, WEIGHTS = "model.json", "weights.safetensors"
 
 

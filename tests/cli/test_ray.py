@@ -3,7 +3,9 @@
 import os
 import signal
 from functools import partial
+from ipaddress import ip_address
 
+import psutil
 import pytest
 
 from paracap import ParacapError
@@ -59,3 +61,13 @@ def test_a_killed_worker_loses_and_repeats_nothing(tmp_path):
 def test_a_workers_error_reaches_the_caller_as_it_is(tmp_path):
     with pytest.raises(ParacapError, match=r"^\S+: not a feature store"):
         list(run_on(Cluster(), partial(Store, tmp_path), [1]))
+
+
+def test_a_local_ray_stays_on_loopback_and_starts_nothing_that_reports():
+    processes = psutil.Process().children(recursive=True)
+    ray_processes = [process for process in processes if "ray" in " ".join(process.cmdline())]
+    sockets = [socket for process in ray_processes for socket in process.net_connections("tcp")]
+    addresses = [ip_address(socket.laddr.ip.removeprefix("::ffff:")) for socket in sockets]
+    assert addresses
+    assert all(address.is_loopback for address in addresses)
+    assert not any(part.endswith("dashboard.py") for process in processes for part in process.cmdline())

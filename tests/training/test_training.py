@@ -1,4 +1,5 @@
 import json
+import shutil
 import socket
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import paracap
 from paracap import ParacapError
+from paracap.features.store import Store
 from paracap.training import loop
 from paracap.training.batches import Batches
 from paracap.training.settings import PRESETS
@@ -203,3 +205,45 @@ def test_two_processes_train_the_same_model_as_one(library, store, tmp_path, mon
         )
     one, two = (load_file(tmp_path / name / "weights.safetensors") for name in ("one", "two"))
     torch.testing.assert_close(two["head.words"], one["head.words"], atol=1e-4, rtol=0)
+
+
+def test_subtitles_train_their_own_videos_and_long_captions_stay_whole(train, tmp_path, caplog):
+    for name in ("red-green", "green-red", "offline"):
+        (tmp_path / f"{name}.srt").write_text(f"1\n00:00:00,000 --> 00:00:01,000\n{'word ' * 33}{name}\n")
+    train(tmp_path / "model", annotations=sorted(tmp_path.glob("*.srt")), val=())
+    saved = json.loads((tmp_path / "model/model.json").read_text())
+    assert "without features (1): offline" in caplog.text
+    assert saved["vocabulary"][2:] == ["word", "green-red", "red-green"]
+    assert saved["model"]["max_words"] == 34
+
+
+def test_changed_features_make_another_run(train, store, tmp_path):
+    copy = Store(shutil.copytree(store, tmp_path / "store"))
+    train(tmp_path / "model", features=copy.folder)
+    copy.write("red-green", copy.read("blue-red"), "another file")
+    with pytest.raises(ParacapError, match="another run"):
+        train(tmp_path / "model", features=copy.folder)
+
+
+def test_self_critical_training_favours_the_sentence_that_scores_best(train, library, tmp_path):
+    # The caption loss is drawn to a sentence that all clips share, which CIDEr counts for nothing.
+    clips = [path.stem for path in sorted(library.glob("videos/*"))]
+    sentences = [
+        {"video_id": clip, "caption": caption}
+        for clip in clips
+        for caption in ["it is on"] * 3 + [" and ".join(sorted(clip.split("-")))] * 2
+    ]
+    (tmp_path / "clips.json").write_text(
+        json.dumps({"videos": [{"video_id": c} for c in clips], "sentences": sentences})
+    )
+    changes = {"training.min_steps": 100, "training.learning_rate": 5e-3, "training.consensus": 0}
+    plain, critical = (
+        train(
+            tmp_path / str(weight),
+            changes | {"training.self_critical_loss": weight},
+            tmp_path / "clips.json",
+            val=tmp_path / "clips.json",
+        )
+        for weight in (0, 1)
+    )
+    assert critical.cider > plain.cider + 50

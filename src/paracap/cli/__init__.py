@@ -48,14 +48,14 @@ def run(arguments: list[str]) -> int:
         status = app(arguments) or 0
         sys.stdout.flush()
         return status
-    except ParacapError as error:
-        from paracap.cli.terminal import tell
-
-        tell(f"error: {error}", "red")
-        return 1
     except KeyboardInterrupt:
-        print("Stopped. Finished work is kept, and the same command carries on.", file=sys.stderr)
+        print("Stopped. With -o, finished work is kept, and the same command carries on.", file=sys.stderr)
         return 130
     except BrokenPipeError:  # as in `paracap caption videos | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except (ParacapError, OSError) as error:
+        from paracap.cli.terminal import tell
+
+        tell(f"error: {error}", "red")
+        return 1

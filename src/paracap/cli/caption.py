@@ -1,5 +1,6 @@
 """`paracap caption`."""
 
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -14,7 +15,7 @@ def caption(
     events: Path | None = None,
     model: str = "builtin",
     format: Literal["text", "json", "srt", "vtt", "chapters", "html"] | None = None,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    output: Annotated[str | None, Parameter(alias="-o", allow_leading_hyphen=True)] = None,
     detail: float = 1.0,
     features: Path | None = None,
     beams: int | None = None,
@@ -66,13 +67,16 @@ def caption(
     if bool(videos) == bool(features):
         raise ParacapError("name either videos and folders, or a store with --features")
     tasks = store_tasks(Store(features), events) if features else video_tasks(videos, events)
-    several = len(tasks) > 1 or any(video.is_dir() for video in videos)
+    several = len(tasks) > 1 or any(video.is_dir() for video in videos) or (output or "").endswith("/")
     by_suffix = (
-        name
-        for name in reversed(list(FORMATS))
-        if output and output.name.lower().endswith(FORMATS[name].suffix)
+        name for name in reversed(list(FORMATS)) if output and output.lower().endswith(FORMATS[name].suffix)
     )
     run = CaptionRun(
         tasks, format or next(by_suffix, "text"), several, model, detail, beams, no_repeat, device, cluster
     )
-    return run.to_files(output, events, overwrite) if output else run.to_standard_output()
+    if output is None or output in ("-", "/dev/stdout"):
+        return run.to_standard_output()
+    if Path(output).is_fifo() or Path(output).is_char_device():
+        with Path(output).open("w", encoding="utf-8") as stream, redirect_stdout(stream):
+            return run.to_standard_output()
+    return run.to_files(Path(output), events, overwrite)

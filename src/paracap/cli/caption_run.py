@@ -59,14 +59,16 @@ class CaptionRun:
         output.check(
             self.tasks, [*(task.source for task in self.tasks), *filter(None, [events])], finished, overwrite
         )
-        output.journal.open()
-        for paragraph in finished.values():  # a kill may have come between the journal and the file
-            output.add(paragraph)
-        for paragraph in self._paragraphs([task for task in self.tasks if task.video_id not in finished]):
-            finished[paragraph.video_id] = paragraph
-            output.journal.add(paragraph)
-            output.add(paragraph)
+        with output.journal.open():
+            for paragraph in finished.values():  # a kill may have come between the journal and the file
+                output.add(paragraph)
+            for paragraph in self._paragraphs([task for task in self.tasks if task.video_id not in finished]):
+                finished[paragraph.video_id] = paragraph
+                output.journal.add(paragraph)
+                output.add(paragraph)
         output.finish([finished[task.video_id] for task in self.tasks if task.video_id in finished])
+        if not self.failures:  # or else the next run need only try those again
+            output.journal.delete()
         return status_after(self.failures, len(self.tasks))
 
     def _paragraphs(self, tasks: list[Task], **callbacks: Any) -> Iterator[Paragraph]:
@@ -78,7 +80,7 @@ class CaptionRun:
             model = self.model
             if self.cluster:  # the workers have other working directories
                 tasks = [replace(task, source=task.source.absolute()) for task in tasks]
-                model = model if model == "builtin" else portable_name(model)
+                model = portable_name(model)
             else:
                 callbacks["progress"] = progress
             loading = {

@@ -29,6 +29,8 @@ def cluster_from(ray: list[str] | None, workers: int | None) -> "Cluster | None"
     from paracap.cluster import Cluster
 
     if ray is None:
+        if workers is not None:
+            raise ParacapError("--workers needs --ray")
         return None
     if len(ray) > 1 or any(Path(address).exists() for address in ray):
         raise ParacapError("--ray takes one address or none; name the videos before it")

@@ -9,15 +9,13 @@ from cyclopts import Parameter
 from paracap.cli.options import Device, Flag, OutputPath
 from paracap.errors import ParacapError
 
-Files = Annotated[list[Path] | None, Parameter(consume_multiple=True)]
-
 
 def train(
     *annotations: Path,
     output: OutputPath,
     features: Path | None = None,
-    val: Files = None,
-    text: Files = None,
+    val: list[Path] | None = None,
+    text: list[Path] | None = None,
     preset: Literal["small", "vltint", "vlcap", "mart", "xl", "xlrg", "vanilla"] | None = None,
     base: Annotated[str | None, Parameter(name="--from")] = None,
     config: Path | None = None,
@@ -46,9 +44,9 @@ def train(
     features
         The store with the videos' features.
     val
-        Held-out annotations, a file for each annotator. Their CIDEr picks the weights that are kept.
+        Held-out annotations, whose CIDEr picks the weights that are kept. Repeat it for each annotator.
     text
-        Sentences or paragraphs to train on without video.
+        Sentences or paragraphs to train on without video. Can be repeated.
     preset
         The system to train. The default is small.
     base

@@ -1,5 +1,6 @@
 """Writing the paragraphs of several videos side by side, one event after another."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
@@ -23,7 +24,10 @@ class ParagraphWriter:
     A video keeps its row throughout, so those with the most events go first.
     """
 
-    def __init__(self, prepared: Prepared, options: DecodingOptions, video_slots: int) -> None:
+    def __init__(
+        self, prepared: Prepared, options: DecodingOptions, video_slots: int, last_rules: Sequence[Rule] = ()
+    ) -> None:
+        self._last_rules = last_rules
         self._prepared, self._options, self._video_slots = prepared, options, video_slots
         network = prepared.network
         self._config, self._device = network.config, network.styles.device
@@ -106,7 +110,7 @@ class ParagraphWriter:
         if options.specificity and encoded.similarities is not None:
             bonus = options.specificity * encoded.similarities * self._prepared.network.lexicon.is_scene_word
             rules.append(FavourWords(bonus.clamp(min=0).repeat_interleave(options.beams, 0)))
-        return rules
+        return [*rules, *self._last_rules]
 
 
 def _push(latest: Tensor, earlier: Tensor, depth: int) -> Tensor:

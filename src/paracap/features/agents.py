@@ -10,9 +10,9 @@ from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
 from paracap.devices import fast_dtype
 from paracap.errors import ParacapError
+from paracap.features.snippets import MOST_AGENTS
 from paracap.hub import load_pretrained
 
-MOST_AGENTS = 35
 _THRESHOLD = 0.7
 _AREA = 320 * 416  # pixels; anyone whom the backbone's coarse map can resolve is found at this size
 _STRIDE = 32

@@ -10,12 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from paracap.errors import VideoError, first_line
-from paracap.features.snippets import Features, Vectors, WordLists
+from paracap.features.snippets import MOST_AGENTS, Features, Vectors, WordLists
 
 Part = Literal["environment", "agents", "words", "captions", "resnet", "bn"]
 Vector = list[float]
-
-_MOST_AGENTS = 35
 
 
 class _Snippet(msgspec.Struct):
@@ -108,7 +106,7 @@ def _matrix(path: Path) -> Vectors:
 def _agents(path: Path, count: int, width: int) -> tuple[Vectors, np.ndarray]:
     with _reading(path):
         snippets = msgspec.json.decode(path.read_bytes(), type=_Wrapped).video_features
-        groups = [_group(snippets[index])[:_MOST_AGENTS] for index in _nearest(len(snippets), count)]
+        groups = [_group(snippets[index])[:MOST_AGENTS] for index in _nearest(len(snippets), count)]
         vectors = [vector for group in groups for vector in group]
         agents = _checked(vectors) if vectors else np.zeros((0, width), np.float16)
         if agents.shape[1] != width:

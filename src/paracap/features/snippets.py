@@ -11,6 +11,9 @@ Vectors = NDArray[np.float16]
 WordLists = list[list[str]]
 
 
+MOST_AGENTS = 35  # a snippet
+
+
 class Picture(IntEnum):
     VISIBLE = 0
     BLACK = 1

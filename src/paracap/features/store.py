@@ -3,21 +3,24 @@
 A file appears whole or not at all, so any number of processes can fill a store, and be killed doing so.
 """
 
+import hashlib
 import os
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
 import numpy as np
 from filelock import FileLock
 
-from paracap.errors import ParacapError
+from paracap.errors import ParacapError, VideoError
 from paracap.features.recipe import Recipe
 from paracap.features.snippets import Features, WordLists
 from paracap.files import StrPath
-from paracap.storage import read_arrays, read_json, write_arrays, write_json
+from paracap.storage import read_arrays, read_json, stated_checksum, write_arrays, write_json
 
 _MANIFEST = "store.json"
+_LONGEST_NAME = 255  # bytes, on most file systems
 _VIDEO_FILES = "videos/*.????????.safetensors"
 
 
@@ -65,12 +68,19 @@ class Store:
         except ParacapError:
             return False
 
+    def digest(self, video_ids: Iterable[str]) -> str:
+        """Changes if the features of any of these videos do."""
+        checksums = (stated_checksum(video_file(self.folder, video_id)) for video_id in sorted(video_ids))
+        return hashlib.sha256("".join(checksums).encode()).hexdigest()
+
     def read(self, video_id: str) -> Features:
         arrays, header = read_arrays(video_file(self.folder, video_id), _Header)
         return Features(**arrays, timed=header.timed, objects=header.objects, words=header.words)
 
     def write(self, video_id: str, features: Features, source: str) -> None:
         arrays = {name: value for name, value in vars(features).items() if isinstance(value, np.ndarray)}
+        if len(os.fsencode(video_file(self.folder, video_id).name)) > _LONGEST_NAME:
+            raise VideoError(f"{video_id}: this name is too long for a feature store; rename the file")
         if Store(self.folder).recipe != self.recipe:
             raise ParacapError(f"{self.folder}: another run has started this store with another recipe")
         header = _Header(source, features.timed, features.objects, features.words)

@@ -42,6 +42,7 @@ def check_features(config: ModelConfig, examples: Sequence[Example], store: Stor
             "image embeddings",
             "choose one of the papers' presets",
         ),
+        (config.centred, features.embedding is not None, "image embeddings", "add --set model.centred=false"),
         (config.agents, features.agents is not None, "agents", "add --set model.agents=false"),
         (
             config.scene_words == "detector",
@@ -99,20 +100,11 @@ def assemble(
     return TrainedModel(network, vocabulary, recipe, settings.decoding, styles)
 
 
-def sample_pictures(examples: Sequence[Example], store: Store | None) -> Tensor | None:
-    """The mean embedding of each of some thousands of training videos, if there are any."""
-    ids = list(dict.fromkeys(example.video_id for example in examples if example.video_id))
-    if store is None or not ids:
-        return None
-    embeddings = [store.read(video_id).embedding for video_id in ids[:: len(ids) // _SAMPLED_VIDEOS + 1]]
-    means = [rows.mean(0, np.float32) for rows in embeddings if rows is not None]
-    return torch.from_numpy(np.stack(means)) if means else None
-
-
 def _picture_mean(examples: Sequence[Example], store: Store | None, recipe: Recipe) -> Tensor:
-    pictures = sample_pictures(examples, store)
-    if pictures is not None and len(pictures) > 1:
-        return pictures.mean(0)
+    ids = list(dict.fromkeys(example.video_id for example in examples if example.video_id))
+    if store and len(ids) > 1:
+        sample = (store.read(video_id).embedding for video_id in ids[:: len(ids) // _SAMPLED_VIDEOS + 1])
+        return torch.from_numpy(np.mean([rows.mean(0, np.float32) for rows in sample if rows is not None], 0))
     builtin = TrainedModel.load()
     if builtin.recipe.backbone != recipe.backbone:
         raise ParacapError(

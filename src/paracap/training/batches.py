@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import accumulate
 
@@ -17,9 +17,8 @@ from paracap.features.snippets import Features
 from paracap.features.store import Store
 from paracap.model.inputs import PAD, Captions, Events, Tensors
 from paracap.trained import TrainedModel
-from paracap.training.assembly import Embed, sample_pictures
+from paracap.training.assembly import Embed
 from paracap.training.corpus import Captioned, Example
-from paracap.training.noise import Noise
 from paracap.training.settings import TrainingConfig
 from paracap.vocabulary import END, split_words
 
@@ -35,6 +34,8 @@ class Batch(Tensors):
     step_tokens: int
     step_events: int
     idle: bool  # the step had no video left for this process, which repeats one without weight
+    references: dict[int, list[list[int]]] = field(default_factory=dict)  # of the events to sample for
+    advantages: Tensor | None = None  # of the sampled sentences, which follow the written ones
 
 
 class Batches:
@@ -50,9 +51,6 @@ class Batches:
         self._first_event = [0, *accumulate(len(example.events) for example in examples)]
         self._gists = self._embed_gists(embed)
         self._picture_mean = model.network.lexicon.picture_mean.clone()
-        self._noise = Noise(
-            self._picture_mean, sample_pictures(examples, store) if config.shaped_noise else None, config
-        )
 
         repeats = np.array([example.repeats for example in examples])
         if not repeats.any():
@@ -97,6 +95,7 @@ class Batches:
             step_tokens=sum(len(sentence) for paragraph in tokens for sentence in paragraph),
             step_events=starts[-1],
             idle=process >= len(chosen),
+            references=self._references(examples) if self._config.self_critical_loss else {},
         )
 
     def _shuffled(self, epoch: int) -> Rows:
@@ -108,14 +107,22 @@ class Batches:
         return chance.permutation(order[np.searchsorted(bounds, points)])
 
     def _draw_captions(self, example: Example, chance: np.random.Generator) -> list[list[int]]:
-        most, prefix = self._model.network.config.max_words, split_words(example.source.prefix)
+        prefix = split_words(example.source.prefix)
         return [
-            [
-                *self._model.vocabulary.encode((prefix if place else []) + self._draw(event, chance))[:most],
-                END,
-            ]
+            self._tokens((prefix if place else []) + self._draw(event, chance))
             for place, event in enumerate(example.events)
         ]
+
+    def _tokens(self, words: list[str]) -> list[int]:
+        return [*self._model.vocabulary.encode(words)[: self._model.network.config.max_words], END]
+
+    def _references(self, examples: list[Example]) -> dict[int, list[list[int]]]:
+        rows = accumulate((len(example.events) for example in examples), initial=0)
+        return {
+            row: list(map(self._tokens, example.events[0].captions))
+            for row, example in zip(rows, examples, strict=False)
+            if len(example.events[0].captions) > 1 and not example.source.style
+        }
 
     def _draw(self, event: Captioned, chance: np.random.Generator) -> list[str]:
         if event.agreement is None:
@@ -138,6 +145,7 @@ class Batches:
         return features, events
 
     def _with_noise(self, events: Events, examples: list[Example], seed: int) -> Events:
+        """Noise keeps pictures from being learnt by heart, and passes sentences off as pictures."""
         config = self._config
         by_event = [
             config.picture_noise if e.video_id else config.text_noise for e in examples for _ in e.events
@@ -148,7 +156,9 @@ class Batches:
         lengths = torch.zeros(len(events.embedding))
         lengths[events.rows[real]] = torch.tensor(by_event).repeat_interleave(real.sum(1))
         chance = torch.Generator().manual_seed(hash((config.seed, seed)) % 2**32)
-        return replace(events, embedding=self._noise(events.embedding, lengths, chance))
+        noise = lengths[:, None] * normalize(torch.randn(events.embedding.shape, generator=chance))
+        centred = normalize(normalize(events.embedding - self._picture_mean) + noise)
+        return replace(events, embedding=self._picture_mean + centred)
 
     def _gists_of(self, index: int) -> Tensor:
         return self._gists[self._first_event[index] : self._first_event[index + 1]].float()

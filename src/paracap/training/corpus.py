@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import msgspec
 import numpy as np
 import regex
 from numpy.typing import NDArray
@@ -13,16 +14,17 @@ from numpy.typing import NDArray
 from paracap.errors import ParacapError
 from paracap.features.snippets import Span
 from paracap.features.store import Store
-from paracap.formats import Annotation, annotations_for, fit_event, read_annotations, read_texts
+from paracap.formats import UNNAMED, Annotation, annotations_for, fit_event, read_annotations, read_texts
 from paracap.metrics import consensus_scores
 from paracap.tasks import timed
-from paracap.training.settings import Source, TrainingConfig
+from paracap.training.settings import Settings, Source
 from paracap.vocabulary import join_words, split_words
 
 log = logging.getLogger(__name__)
 
 _GIST_CAPTIONS = 3
 _NAMED = 5
+_MOST_WORDS = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,9 +68,33 @@ class Omissions:
             log.warning("%s: %s (%d): %s%s", path, what, len(names), "; ".join(names[:_NAMED]), more)
 
 
-def read_examples(
-    source: Source, store: Store | None, config: TrainingConfig, omissions: Omissions
+def read_corpus(settings: Settings, store: Store | None, omissions: Omissions) -> list[Example]:
+    examples = [e for source in settings.data for e in _read_source(source, store, settings, omissions)]
+    if not examples:
+        raise ParacapError(f"{settings.data[0].path}: none of the annotated videos is in the feature store")
+    return examples
+
+
+def with_room_for(examples: Sequence[Example], settings: Settings, omissions: Omissions) -> Settings:
+    """The settings with the word limit that these captions get."""
+    lengths = [
+        (len(words), example.video_id or example.source.path)
+        for example in examples
+        for event in example.events
+        for words in event.captions
+    ]
+    most = settings.model.max_words
+    if settings.training.whole_captions:
+        most = max(most, min(max(lengths)[0], _MOST_WORDS))
+    cut = [name for length, name in lengths if length > most]
+    omissions.add("model.max_words", f"captions that train on their first {most} words only", cut)
+    return msgspec.structs.replace(settings, model=msgspec.structs.replace(settings.model, max_words=most))
+
+
+def _read_source(
+    source: Source, store: Store | None, settings: Settings, omissions: Omissions
 ) -> list[Example]:
+    config = settings.training
     if source.frames == "none":
         examples = _paragraphs(source)
     elif store is None:
@@ -76,7 +102,7 @@ def read_examples(
             f"{source.path}: needs --features; to train on its sentences alone, pass it as --text"
         )
     else:
-        examples = _with_agreement(read_videos(source, store, omissions))
+        examples = _with_agreement(read_videos(source, store, omissions, alone=len(settings.data) == 1))
 
     most = config.max_events
     if config.split_videos:
@@ -90,8 +116,9 @@ def read_examples(
     return [replace(example, events=example.events[:most]) for example in examples]
 
 
-def read_videos(source: Source, store: Store, omissions: Omissions) -> list[Example]:
-    annotations, missing = annotations_for(source.path, store.ids())
+def read_videos(source: Source, store: Store, omissions: Omissions, alone: bool = True) -> list[Example]:
+    """A file that is not `alone` may lack all its videos: subtitles come as one file a video."""
+    annotations, missing = annotations_for(source.path, store.ids(), by_name=not alone)
     examples, faults = [], list[str]()
     for video_id, annotation in annotations.items():
         features = timed(store.read(video_id), annotation, f"{source.path}: {video_id}")
@@ -106,16 +133,18 @@ def read_videos(source: Source, store: Store, omissions: Omissions) -> list[Exam
     if source.frames == "optional":
         everything = read_annotations(source.path)
         for name in missing:
-            in_order = sorted(everything[name].events, key=lambda event: event.start)
+            in_order = sorted(
+                (everything.get(name) or everything[UNNAMED]).events, key=lambda event: event.start
+            )
             if captioned := [
                 Captioned(words) for event in in_order if (words := _usable(event.sentences, source))
             ]:
                 examples.append(Example(captioned, source))
-    elif not annotations:
+    elif not annotations and alone:
         raise ParacapError(f"{source.path}: none of its videos, such as {missing[0]!r}, is in {store.folder}")
     else:
         omissions.add(source.path, "annotated videos without features", missing)
-    if not examples:
+    if annotations and not examples and alone:
         raise ParacapError(f"{source.path}: has no usable event with a sentence")
     return examples
 

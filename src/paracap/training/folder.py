@@ -1,7 +1,7 @@
 """A run's output folder: its record, its checkpoint, and the guard against overwriting a model."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import msgspec
@@ -23,7 +23,7 @@ class Plan(msgspec.Struct, frozen=True):
     recipe: Recipe
     base: str | None
     files: dict[str, str]  # the SHA-256 of each annotation file
-    examples: int
+    features: str | None  # a digest of those that are used
 
 
 class Standing(msgspec.Struct):
@@ -41,6 +41,7 @@ class Standing(msgspec.Struct):
 
 class Record(msgspec.Struct):
     plan: Plan
+    validated: bool
     parameters: int
     left_out: dict[str, list[str]]
     versions: dict[str, str]
@@ -70,9 +71,12 @@ class RunFolder:
             path.exists() for path in (self._checkpoint, self.path / MANIFEST, self.path / WEIGHTS)
         )
         if has_work and self._record.exists():
-            record = read_json(self._record, Record)
-            if record.plan == plan and not (record.standing.finished and overwrite):
-                return record
+            with suppress(ParacapError) if overwrite else nullcontext():
+                record = read_json(self._record, Record)
+                if self._checkpoint.exists():
+                    read_arrays(self._checkpoint, Standing)  # if it is damaged, say so before any work
+                if record.plan == plan and not (record.standing.finished and overwrite):
+                    return record
         if has_work and not overwrite:
             raise ParacapError(
                 f"{self.path}: holds another run's model; choose another folder, or add --overwrite"

@@ -23,7 +23,7 @@ from paracap.progress import Progress, silent
 from paracap.trained import TrainedModel
 from paracap.training.assembly import assemble, check_features
 from paracap.training.batches import Batches
-from paracap.training.corpus import Omissions, read_examples
+from paracap.training.corpus import Omissions, read_corpus, with_room_for
 from paracap.training.folder import Plan, Record, RunFolder, Standing
 from paracap.training.settings import PRESETS, Settings, Table, combine, dotted, read_settings
 from paracap.training.validation import Validation
@@ -80,13 +80,15 @@ def train(
     if start:
         start.recipe.require(recipe, features)
     omissions = Omissions()
-    examples = [
-        e for source in settings.data for e in read_examples(source, store, settings.training, omissions)
-    ]
+    examples = read_corpus(settings, store, omissions)
+    settings = with_room_for(examples, settings, omissions)
     check_features(settings.model, examples, store)
     if settings.val and not store:
         raise ParacapError("--val needs --features")
     validation = Validation(settings.val, store, omissions) if store and settings.val else None
+    if validation and len(validation.videos) == 1:
+        log.warning("CIDEr on a single video is meaningless, so the last epoch is kept.")
+        validation = None
     if validation and (seen := validation.videos.keys() & {example.video_id for example in examples}):
         log.warning(
             "%d validation videos are training videos too, so the validation score flatters.", len(seen)
@@ -94,11 +96,17 @@ def train(
 
     paths = [*(source.path for source in settings.data), *settings.val]
     hashes = {path: hashlib.sha256(Path(path).read_bytes()).hexdigest() for path in paths}
-    plan = Plan(settings, recipe, portable_name(str(base)) if base else None, hashes, len(examples))
-    unused = DistributedDataParallelKwargs(
-        find_unused_parameters=True
-    )  # the memory, in a batch of lone events
-    accelerator = Accelerator(cpu=pick_device(device).type == "cpu", kwargs_handlers=[unused])
+    used = {example.video_id for example in examples if example.video_id}.union(
+        validation.videos if validation else ()
+    )
+    plan = Plan(
+        settings,
+        recipe,
+        portable_name(str(base)) if base else None,
+        hashes,
+        store.digest(used) if store else None,
+    )
+    accelerator = _accelerator(pick_device(device))
     leads, folder = accelerator.is_main_process, RunFolder(Path(output))
     progress = progress if leads else silent
 
@@ -118,7 +126,7 @@ def train(
         if record is None:
             parameters = sum(parameter.numel() for parameter in model.network.parameters())
             versions = {name: version(name) for name in ("paracap", "torch")}
-            record = Record(plan, parameters, omissions.found, versions, Standing())
+            record = Record(plan, validation is not None, parameters, omissions.found, versions, Standing())
             if leads:
                 folder.start(record)
         accelerator.wait_for_everyone()
@@ -135,6 +143,14 @@ def train(
     accelerator.wait_for_everyone()
     accelerator.end_training()
     return _outcome(folder, record)
+
+
+def _accelerator(device: torch.device) -> Accelerator:
+    if device.index is not None:
+        torch.accelerator.set_device_index(device.index)
+    # In a batch of lone events, part of the memory goes unused.
+    unused = DistributedDataParallelKwargs(find_unused_parameters=True)
+    return Accelerator(cpu=device.type == "cpu", kwargs_handlers=[unused])
 
 
 def _settings(
@@ -167,5 +183,5 @@ def _settings(
 
 def _outcome(folder: RunFolder, record: Record) -> Outcome:
     standing = record.standing
-    cider = max(standing.ciders) if record.plan.settings.val else None
+    cider = max(standing.ciders) if record.validated else None
     return Outcome(folder.path, record.parameters, standing.best_epoch, cider)

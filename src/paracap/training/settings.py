@@ -12,7 +12,7 @@ from paracap.decoding.options import Count, DecodingOptions
 from paracap.errors import ParacapError
 from paracap.model.config import ModelConfig, Positive, Share
 
-Weight = Annotated[float, msgspec.Meta(ge=0)]
+Weight = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
 Table = dict[str, Any]
 
 
@@ -63,11 +63,15 @@ class TrainingConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     label_smoothing: Share = 0.1
     repetition_loss: Weight = 0.1
     contrastive_loss: Weight = 1.0
+    self_critical_loss: Weight = 0.0
+    """Also learn from the CIDEr of sampled sentences, where an event has several captions."""
 
     min_word_count: Positive = 6
     max_events: Positive = 6
     split_videos: bool = False
     """Train on the events past `max_events` as further paragraphs, rather than not at all."""
+    whole_captions: bool = False
+    """Raise `model.max_words` to the longest caption's length, up to 100."""
     consensus: Weight = 0.0
     """Of an event's captions, draw each by its CIDEr against the others, to this power."""
     snippet_dropout: Share = 0.0
@@ -75,8 +79,6 @@ class TrainingConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     """The length of the noise that is added to a centred unit embedding of a picture."""
     text_noise: Weight = 1.6
     """The same for a sentence that stands in for pictures."""
-    shaped_noise: Share = 0.0
-    """The share of that noise that varies as real pictures do, rather than equally in all directions."""
     half_weights: bool = False
     """Save in float16."""
 
@@ -109,7 +111,6 @@ PRESETS: dict[str, Table] = {
             "scene_word_count": 16,
             "window": 4,
             "max_snippets": 2,
-            "max_words": 30,
             "average_snippets": True,
             "centred": True,
             "tied": True,
@@ -124,6 +125,7 @@ PRESETS: dict[str, Table] = {
             "contrastive_loss": 0.2,
             "min_word_count": 1,
             "split_videos": True,
+            "whole_captions": True,
             "consensus": 1.0,
             "snippet_dropout": 0.25,
             "picture_noise": 0.7,

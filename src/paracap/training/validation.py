@@ -6,7 +6,9 @@ import regex
 
 from paracap.describer import Describer
 from paracap.draft import Request
+from paracap.errors import ParacapError
 from paracap.features.store import Store
+from paracap.formats import UNNAMED, annotations_for, match_ids, read_references
 from paracap.metrics import cider_scores
 from paracap.trained import TrainedModel
 from paracap.training.corpus import Example, Omissions, read_videos
@@ -24,15 +26,17 @@ class Validation:
         self.videos: dict[str, Example] = {}
         self._references: dict[str, list[list[str]]] = {}
         for path in paths:
-            examples = {e.video_id: e for e in read_videos(Source(path=path), store, omissions) if e.video_id}
-            for video_id, example in examples.items():
-                self.videos.setdefault(video_id, example)
-                events = sorted(example.events, key=lambda event: event.index)
-                tellings = zip(*(event.captions for event in events), strict=False)
-                paragraphs = [
-                    " ".join(word for sentence in telling for word in sentence) for telling in tellings
-                ]
-                self._references.setdefault(video_id, []).extend(map(_letters, paragraphs))
+            for example in read_videos(Source(path=path), store, omissions, alone=len(paths) == 1):
+                self.videos.setdefault(example.video_id or "", example)
+        for path in paths:
+            references = read_references(path)
+            if UNNAMED in references:
+                described, _ = annotations_for(path, self.videos, by_name=len(paths) > 1)
+                references = dict.fromkeys(described, references[UNNAMED])
+            for name, video_id in match_ids(references, self.videos).items():
+                self._references.setdefault(video_id, []).extend(map(_letters, references[name]))
+        if not self.videos:
+            raise ParacapError(f"{paths[0]}: none of the validation videos is in {store.folder}")
 
     def cider(self, model: TrainedModel) -> float:
         describer, ids = Describer(model, model.decoding), list(self.videos)

@@ -38,11 +38,20 @@ def read_annotations(path: StrPath) -> dict[str, Annotation]:
     return annotations
 
 
-def annotations_for(path: StrPath, video_ids: Collection[str]) -> tuple[dict[str, Annotation], list[str]]:
-    """A file's annotations under the matching ones of `video_ids`, and the file's ids that match none."""
+def annotations_for(
+    path: StrPath, video_ids: Collection[str], by_name: bool = False
+) -> tuple[dict[str, Annotation], list[str]]:
+    """A file's annotations under the matching ones of `video_ids`, and the file's ids that match none.
+
+    A file that names no video is of the one that it is named after. Failing that, and unless `by_name`, it is
+    of the only one.
+    """
     annotations = read_annotations(path)
     if annotations.keys() == {UNNAMED}:
-        return {_described_video(Path(path), video_ids): annotations[UNNAMED]}, []
+        video_id = _namesake(Path(path), video_ids)
+        if video_id is None and by_name:
+            return {}, [Path(path).stem]
+        return {video_id or _only_video(Path(path), video_ids): annotations[UNNAMED]}, []
     matches = match_ids(annotations, video_ids)
     unmatched = [name for name in annotations if name not in matches]
     return {video_id: annotations[name] for name, video_id in matches.items()}, unmatched
@@ -100,11 +109,15 @@ def _read_entries(path: Path) -> Entries:
         return entries
 
 
-def _described_video(path: Path, video_ids: Collection[str]) -> str:
+def _namesake(path: Path, video_ids: Collection[str]) -> str | None:
     without_language = Path(path.stem).stem
     for name in (path.stem, without_language):
         if match := match_ids([name], video_ids):
             return match[name]
+    return None
+
+
+def _only_video(path: Path, video_ids: Collection[str]) -> str:
     if len(video_ids) == 1:
         return next(iter(video_ids))
     raise ParacapError(
