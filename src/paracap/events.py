@@ -21,9 +21,10 @@ _UNCENTRED_SCALE = 2.6  # raw embeddings share a large mean, which shrinks their
 
 # Neighbours stay apart if their distance is that of another subject, or if it times the shorter one's seconds
 # is large enough. So a few shots of one scene are one event, and a lasting change of action is two.
-_NEW_SUBJECT, _NEW_STILL = 0.87, 0.6
+_NEW_SUBJECT = 0.87
+_STEADY, _UNREST = 0.55, 2.0  # steady pictures need less: this, plus so many times their largest inner step
 _LASTING, _LASTING_UNCUT = 7.5, 2.0
-_CUT, _STILL = 0.3, 0.02  # distances between consecutive snippets
+_CUT = 0.3  # a distance between consecutive snippets
 
 
 def detect_events(features: Features, mean_picture: NDArray[np.float32], detail: float = 1.0) -> list[Span]:
@@ -91,6 +92,6 @@ class _Stretch:
         before, after = _unit(np.diff(self._sums[[first, cut, stop]], axis=0))
         shorter = np.diff(self._clock[[first, cut, stop]]).min()
         steps = self._steps[first : stop - 1]
-        stills = np.delete(steps, cut - 1 - first).max(initial=0) < _STILL
+        steady = _STEADY + _UNREST * np.delete(steps, cut - 1 - first).max(initial=0)
         lasting = _LASTING_UNCUT if steps.max() < _CUT else _LASTING
-        return (1 - before @ after) / min(_NEW_STILL if stills else _NEW_SUBJECT, lasting / shorter)
+        return (1 - before @ after) / min(_NEW_SUBJECT, steady, lasting / shorter)

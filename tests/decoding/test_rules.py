@@ -46,8 +46,8 @@ def test_a_sentence_cannot_end_as_a_copy_of_the_last(words, expected):
     assert banned(NotTheSameSentence(torch.tensor([[2, 3, END, PAD]])), words) == expected
 
 
-def test_a_word_earns_its_bonus_once():
+def test_a_word_earns_its_bonus_once_and_then_pays_for_it():
     rule = FavourWords(torch.tensor([[0.0, 0, 1, 2, 3]]))
-    assert scores_after(rule, [3]) == [0, 0, 1, 0, 3]
-    assert scores_after(rule, [2, PAD]) == [0, 0, 0, 2, 3]
+    assert scores_after(rule, [3]) == [0, 0, 1, -4, 3]
+    assert scores_after(rule, [2, PAD]) == [0, 0, -2, 2, 3]
     assert scores_after(rule, []) == [0, 0, 1, 2, 3]

@@ -223,27 +223,3 @@ def test_changed_features_make_another_run(train, store, tmp_path):
     copy.write("red-green", copy.read("blue-red"), "another file")
     with pytest.raises(ParacapError, match="another run"):
         train(tmp_path / "model", features=copy.folder)
-
-
-def test_self_critical_training_favours_the_sentence_that_scores_best(train, library, tmp_path):
-    # The caption loss is drawn to a sentence that all clips share, which CIDEr counts for nothing.
-    clips = [path.stem for path in sorted(library.glob("videos/*"))]
-    sentences = [
-        {"video_id": clip, "caption": caption}
-        for clip in clips
-        for caption in ["it is on"] * 3 + [" and ".join(sorted(clip.split("-")))] * 2
-    ]
-    (tmp_path / "clips.json").write_text(
-        json.dumps({"videos": [{"video_id": c} for c in clips], "sentences": sentences})
-    )
-    changes = {"training.min_steps": 100, "training.learning_rate": 5e-3, "training.consensus": 0}
-    plain, critical = (
-        train(
-            tmp_path / str(weight),
-            changes | {"training.self_critical_loss": weight},
-            tmp_path / "clips.json",
-            val=tmp_path / "clips.json",
-        )
-        for weight in (0, 1)
-    )
-    assert critical.cider > plain.cider + 50

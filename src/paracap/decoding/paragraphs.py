@@ -1,6 +1,5 @@
 """Writing the paragraphs of several videos side by side, one event after another."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
@@ -24,10 +23,7 @@ class ParagraphWriter:
     A video keeps its row throughout, so those with the most events go first.
     """
 
-    def __init__(
-        self, prepared: Prepared, options: DecodingOptions, video_slots: int, last_rules: Sequence[Rule] = ()
-    ) -> None:
-        self._last_rules = last_rules
+    def __init__(self, prepared: Prepared, options: DecodingOptions, video_slots: int) -> None:
         self._prepared, self._options, self._video_slots = prepared, options, video_slots
         network = prepared.network
         self._config, self._device = network.config, network.styles.device
@@ -110,7 +106,7 @@ class ParagraphWriter:
         if options.specificity and encoded.similarities is not None:
             bonus = options.specificity * encoded.similarities * self._prepared.network.lexicon.is_scene_word
             rules.append(FavourWords(bonus.clamp(min=0).repeat_interleave(options.beams, 0)))
-        return [*rules, *self._last_rules]
+        return rules
 
 
 def _push(latest: Tensor, earlier: Tensor, depth: int) -> Tensor:

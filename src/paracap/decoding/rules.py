@@ -26,6 +26,7 @@ class OnlyRealWords:
 
 # Finite, so that a vocabulary too small to obey a rule still gives a sentence.
 _FORBIDDEN = -1e4
+_STUTTER = -2
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,10 @@ class NotTheSameSentence:
 
 @dataclass(frozen=True)
 class FavourWords:
-    """A bonus for each word, which it earns once."""
+    """A bonus for each word. Used again it is a penalty, since these are the words that a model stutters."""
 
     bonus: Tensor  # [rows, vocabulary]
 
     def __call__(self, scores: Tensor, tokens: Tensor) -> None:
-        scores += self.bonus.scatter(1, tokens.masked_fill(tokens == PAD, END), 0)
+        used = tokens.masked_fill(tokens == PAD, END)
+        scores += self.bonus.scatter(1, used, _STUTTER * self.bonus.gather(1, used))

@@ -33,10 +33,3 @@ def repetition_loss(log_probabilities: Tensor, tokens: Tensor) -> Tensor:
 def contrastive_loss(events: Tensor, captions: Tensor, own: Tensor) -> Tensor:
     """InfoNCE: each event is to pick its own caption, row `own`, out of all the batch's."""
     return cross_entropy(events @ normalize(captions).T, own, reduction="sum")
-
-
-def self_critical_loss(logits: Tensor, tokens: Tensor, advantages: Tensor) -> Tensor:
-    """Not the papers': the policy gradient of sampled sentences, given how much better each is than usual."""
-    real = tokens != PAD
-    surprise = cross_entropy(logits.float(), tokens[real], reduction="none")
-    return (surprise * advantages[:, None].expand_as(tokens)[real]).sum()

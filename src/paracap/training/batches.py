@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import accumulate
 
@@ -34,8 +34,6 @@ class Batch(Tensors):
     step_tokens: int
     step_events: int
     idle: bool  # the step had no video left for this process, which repeats one without weight
-    references: dict[int, list[list[int]]] = field(default_factory=dict)  # of the events to sample for
-    advantages: Tensor | None = None  # of the sampled sentences, which follow the written ones
 
 
 class Batches:
@@ -95,7 +93,6 @@ class Batches:
             step_tokens=sum(len(sentence) for paragraph in tokens for sentence in paragraph),
             step_events=starts[-1],
             idle=process >= len(chosen),
-            references=self._references(examples) if self._config.self_critical_loss else {},
         )
 
     def _shuffled(self, epoch: int) -> Rows:
@@ -115,14 +112,6 @@ class Batches:
 
     def _tokens(self, words: list[str]) -> list[int]:
         return [*self._model.vocabulary.encode(words)[: self._model.network.config.max_words], END]
-
-    def _references(self, examples: list[Example]) -> dict[int, list[list[int]]]:
-        rows = accumulate((len(example.events) for example in examples), initial=0)
-        return {
-            row: list(map(self._tokens, example.events[0].captions))
-            for row, example in zip(rows, examples, strict=False)
-            if len(example.events[0].captions) > 1 and not example.source.style
-        }
 
     def _draw(self, event: Captioned, chance: np.random.Generator) -> list[str]:
         if event.agreement is None:

@@ -11,13 +11,11 @@ from torch.utils.tensorboard import SummaryWriter
 
 from paracap.devices import fast_dtype
 from paracap.errors import ParacapError
-from paracap.model.inputs import PAD
-from paracap.model.losses import caption_loss, contrastive_loss, repetition_loss, self_critical_loss
+from paracap.model.losses import caption_loss, contrastive_loss, repetition_loss
 from paracap.model.network import Prediction
 from paracap.progress import Progress
 from paracap.trained import TrainedModel
 from paracap.training.batches import Batch, Batches
-from paracap.training.critic import with_samples
 from paracap.training.folder import RunFolder, Standing
 from paracap.training.optimizer import Optimizer
 from paracap.training.settings import TrainingConfig
@@ -30,25 +28,15 @@ _CHECKPOINT_SECONDS = 300  # within an epoch; each epoch ends with one
 
 def loss_terms(prediction: Prediction, batch: Batch, config: TrainingConfig) -> dict[str, Tensor]:
     """This process's weighted share of each of the step's mean losses."""
-    count = len(batch.own_targets)
-    tokens, sampled = batch.captions.tokens[:count], batch.captions.tokens[count:]
-    logits = prediction.logits
-    if batch.advantages is not None:
-        logits, sampled_logits = logits.tensor_split([int((tokens != PAD).sum())])
-    log_probabilities = logits.log_softmax(1, torch.float32)
+    log_probabilities, tokens = prediction.logits.log_softmax(1, torch.float32), batch.captions.tokens
     terms = {"caption": caption_loss(log_probabilities, tokens, config.label_smoothing) / batch.step_tokens}
     if config.repetition_loss:
         terms["repetition"] = (
             config.repetition_loss * repetition_loss(log_probabilities, tokens) / batch.step_tokens
         )
     if batch.targets is not None:
-        contrastive = contrastive_loss(prediction.events[:count], batch.targets, batch.own_targets)
+        contrastive = contrastive_loss(prediction.events, batch.targets, batch.own_targets)
         terms["contrastive"] = config.contrastive_loss * contrastive / batch.step_events
-    if config.self_critical_loss:
-        critical = logits.new_zeros((), dtype=torch.float32)
-        if batch.advantages is not None:
-            critical = self_critical_loss(sampled_logits, sampled, batch.advantages)
-        terms["self_critical"] = config.self_critical_loss * critical / batch.step_events
     return terms
 
 
@@ -68,7 +56,6 @@ class Trainer:
         torch.manual_seed(hash((self._config.seed, step, accelerator.process_index)) % 2**32)  # for dropout
         batch = batch.to(accelerator.device)
         with torch.autocast(accelerator.device.type, self._dtype, enabled=self._dtype != torch.float32):
-            batch = with_samples(batch, accelerator.unwrap_model(self._network))
             prediction = self._network(batch.events, batch.captions)
         terms = loss_terms(prediction, batch, self._config)
         # The processes' gradients are averaged, and their shares are to be summed.

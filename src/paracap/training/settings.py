@@ -63,8 +63,6 @@ class TrainingConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     label_smoothing: Share = 0.1
     repetition_loss: Weight = 0.1
     contrastive_loss: Weight = 1.0
-    self_critical_loss: Weight = 0.0
-    """Also learn from the CIDEr of sampled sentences, where an event has several captions."""
 
     min_word_count: Positive = 6
     max_events: Positive = 6

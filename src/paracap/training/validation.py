@@ -1,7 +1,8 @@
-"""CIDEr on held-out videos, through the same code that captions for users."""
+"""The CIDEr of greedy captions of held-out videos, made by the same code that captions for users."""
 
 from collections.abc import Sequence
 
+import msgspec
 import regex
 
 from paracap.describer import Describer
@@ -39,7 +40,8 @@ class Validation:
             raise ParacapError(f"{paths[0]}: none of the validation videos is in {store.folder}")
 
     def cider(self, model: TrainedModel) -> float:
-        describer, ids = Describer(model, model.decoding), list(self.videos)
+        greedy = msgspec.structs.replace(model.decoding, beams=1, specificity=0.0)
+        describer, ids = Describer(model, greedy), list(self.videos)
         candidates = []
         for start in range(0, len(ids), _BATCH):
             requests = [self._request(video_id) for video_id in ids[start : start + _BATCH]]
