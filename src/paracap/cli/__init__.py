@@ -1,5 +1,6 @@
 """The `paracap` command: it parses, calls the library and prints. Heavy imports wait until a command runs."""
 
+import gc
 import io
 import os
 import sys
@@ -13,7 +14,6 @@ from paracap.cli.train import train
 from paracap.errors import ParacapError
 
 _EXAMPLES = """Examples:
-
     paracap caption holiday.mp4
     paracap caption videos/ --format html -o pages/
     paracap extract videos/ -o store/
@@ -24,22 +24,27 @@ _EXAMPLES = """Examples:
 app = App(
     name="paracap",
     help="Turn a video into a timed, coherent paragraph.",
+    help_format="plaintext",  # the commands' Markdown takes a tenth of a second to load
     help_epilogue=_EXAMPLES,
     default_parameter=Parameter(negative_iterable=()),
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-app.command(caption, sort_key=0)
-app.command(extract, sort_key=1)
-app.command(import_features, name="import", sort_key=2)
-app.command(train, sort_key=3)
-app.command(evaluate, sort_key=4)
+app.command(caption, sort_key=0, help_format="markdown")
+app.command(extract, sort_key=1, help_format="markdown")
+app.command(import_features, name="import", sort_key=2, help_format="markdown")
+app.command(train, sort_key=3, help_format="markdown")
+app.command(evaluate, sort_key=4, help_format="markdown")
 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # as the files are, whatever the locale
-    sys.exit(run(sys.argv[1:]))
+    # Importing torch makes a million objects that live to the end; walking over them is wasted time.
+    gc.set_threshold(100_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def run(arguments: list[str]) -> int:

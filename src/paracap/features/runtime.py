@@ -71,11 +71,15 @@ class OpenVinoRuntime:
     """After the first use it starts from the cached graph, without importing transformers."""
 
     name = "OpenVINO int8"
+    batch_size = 1  # a fixed shape runs faster, and each core takes its own item
 
     def __init__(self, kind: type[Tower], backbone: str) -> None:
         openvino = _import_openvino()
         calibration = calibration_file(kind, backbone)
-        sources = [calibration, Path(int8.__file__), Path(__file__).with_name("towers.py")]
+        sources = [
+            calibration,
+            *(Path(__file__).with_name(f"{name}.py") for name in ("towers", "int8", "runtime")),
+        ]
         key = hashlib.sha256(b"".join([openvino.__version__.encode(), *map(Path.read_bytes, sources)]))
         graph = cache_folder() / f"{calibration.stem}-{key.hexdigest()[:12]}" / "graph.xml"
         try:
@@ -84,16 +88,20 @@ class OpenVinoRuntime:
                 with FileLock(graph.parent.parent / "export.lock"):
                     if not graph.exists():
                         _export(kind(backbone), calibration, graph)
-            options = {"PERFORMANCE_HINT": "THROUGHPUT", "INFERENCE_NUM_THREADS": torch.get_num_threads()}
+            options = {
+                "PERFORMANCE_HINT": "THROUGHPUT",
+                "INFERENCE_NUM_THREADS": torch.get_num_threads(),
+                "ENABLE_CPU_PINNING": False,  # the cores are shared with the video decoder
+                "CACHE_DIR": str(graph.parent),  # of the graph as compiled for this processor
+            }
             self._model = openvino.Core().compile_model(graph, "CPU", options)
         except (OSError, RuntimeError) as error:
             raise ParacapError(
                 f"{graph.parent}: cannot keep the backbone here; delete the folder if it is damaged, "
                 f"or set PARACAP_CACHE to another place: {first_line(error)}"
             ) from error
-        self.input_shape = tuple(side.get_length() for side in self._model.input().partial_shape[1:])
-        self.batch_size = 1 if len(self.input_shape) > 1 else 8  # a few hundred tokens either way
-        self.workers = self._model.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
+        self.input_shape = tuple(self._model.input().shape)[1:]
+        self.workers = 2 * self._model.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")  # none ever waits
         # OpenVINO's bindings set themselves up in their first call, and deadlock if two threads make it.
         self(np.zeros((1, *self.input_shape), self._model.input().element_type.to_dtype()))
 
@@ -115,7 +123,7 @@ def _export(tower: Tower, calibration: Path, graph: Path) -> None:
     int8.quantize(tower.eval(), load_file(calibration))
     example = torch.zeros(1, *tower.input_shape, dtype=tower.input_dtype)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
-        model = openvino.convert_model(tower, example_input=example, input=[-1, *tower.input_shape])
+        model = openvino.convert_model(tower, example_input=example, input=list(example.shape))
     with TemporaryDirectory(dir=graph.parent.parent, prefix=".") as scratch:
         draft = Path(scratch) / "graph"
         openvino.save_model(model, draft / graph.name, compress_to_fp16=False)

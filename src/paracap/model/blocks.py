@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from paracap.model.config import ModelConfig
-from paracap.model.packing import Packing, masked_mean
+from paracap.model.packing import Packing
 
 _ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
 
@@ -105,7 +105,7 @@ class SetBlock(nn.Module):
         queries, keys, values = split_heads(packing.unpack(qkv), 3, self.heads)
         mixed = attend(queries, keys, values, packing.real[:, None])
         hidden = self.feed_forward(self.add(items, packing.pack(mixed)))
-        return masked_mean(packing.unpack(hidden), packing.real)
+        return packing.mean(hidden)
 
     def fuse(self, *members: Tensor) -> Tensor:
         """g over sets that each take one row of every member."""

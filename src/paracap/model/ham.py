@@ -8,12 +8,14 @@ from paracap.model.config import ModelConfig
 from paracap.model.inputs import PAD
 from paracap.model.packing import Packing, skips_padding
 
+_CACHED_NUMBERS = 1_000_000  # larger pieces spend their time on page faults
+
 
 @torch.no_grad()
 def select(items: Tensor, sets: Tensor, reference: Tensor) -> Tensor:
     """Which members of each set to keep: [sets, members]."""
     real = sets != PAD
-    scores = (items.float()[sets] + reference.float()[:, None]).norm(dim=-1).masked_fill(~real, -torch.inf)
+    scores = items.float()[sets].add_(reference[:, None]).norm(dim=-1).masked_fill(~real, -torch.inf)
     above_average = scores.softmax(1) >= 1 / real.sum(1, keepdim=True)
     # Where all scores tie, rounding can put every one of them just below the average.
     return real & (above_average | (scores == scores.amax(1, keepdim=True)))
@@ -33,6 +35,13 @@ class HybridAttention(nn.Module):
         kept = sets != PAD
         if not items.numel() or not sets.numel():
             return items.new_zeros(len(sets), items.shape[1]), kept
+        at_once = max(1, _CACHED_NUMBERS // (sets.shape[1] * items.shape[1]))
+        if len(sets) > at_once and skips_padding(sets) and torch.is_inference_mode_enabled():
+            pieces = [slice(first, first + at_once) for first in range(0, len(sets), at_once)]
+            results = [self(items, sets[p], None if reference is None else reference[p]) for p in pieces]
+            return torch.cat([summary for summary, _ in results]), torch.cat(
+                [chosen for _, chosen in results]
+            )
         if self.selection and reference is not None:
             kept = select(items, sets, reference)
         if not skips_padding(sets):

@@ -26,6 +26,15 @@ class Packing:
             packed = packed.new_zeros(self.real.numel(), *packed.shape[1:]).index_copy_(0, self._kept, packed)
         return packed.unflatten(0, self.real.shape)
 
+    def mean(self, packed: Tensor) -> Tensor:
+        """Each set's mean, without a padded copy where the padding is known to be gone."""
+        if self._kept is None:
+            return masked_mean(self.unpack(packed), self.real)
+        sums = packed.new_zeros(len(self.real), packed.shape[1]).index_add_(
+            0, self._kept // self.real.shape[1], packed
+        )
+        return sums / self.real.sum(1, keepdim=True).clamp(min=1)
+
 
 def masked_mean(padded: Tensor, real: Tensor) -> Tensor:
     """[sets, items, width] becomes [sets, width]; an empty set gives zeros."""
