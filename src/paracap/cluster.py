@@ -98,6 +98,7 @@ def _chunks(items: Sequence[Item], workers: int) -> list[Sequence[Item]]:
 @contextmanager
 def _connected(address: str | None) -> Iterator[Any]:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    os.environ["RAY_ENABLE_UV_RUN_RUNTIME_ENV"] = "0"  # under `uv run` it would upload the working directory
     if address is None:
         # The one switch that binds Ray to loopback, on Linux too; it replaces 127.0.0.1 if that is asked for.
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"

@@ -1,6 +1,7 @@
 """Features and events become paragraphs."""
 
 from collections.abc import Callable, Sequence
+from itertools import groupby
 
 import msgspec
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 from paracap.batching import Rows, collate, middle, slots_of
 from paracap.decoding.options import DecodingOptions
 from paracap.decoding.paragraphs import ParagraphWriter
+from paracap.decoding.rules import NeverSay
 from paracap.decoding.search import Found
 from paracap.decoding.session import Prepared
 from paracap.draft import Draft, Request
@@ -17,7 +19,7 @@ from paracap.model.inputs import PAD, Events
 from paracap.model.network import Encoded
 from paracap.results import Box, Paragraph, Sentence
 from paracap.trained import TrainedModel
-from paracap.vocabulary import END
+from paracap.vocabulary import END, split_words
 
 _SHOWN_WORDS = 8
 
@@ -27,6 +29,12 @@ class Describer:
         self._model, self._options = model, options
         self._config, self._device = model.network.config, model.network.styles.device
         self._prepared = Prepared.of(model.network)
+        phrases = [model.vocabulary.encode(split_words(phrase)) for phrase in options.never_say]
+        self._unsaid = {phrase[0] for phrase in phrases if len(phrase) == 1}
+        self._rules = [
+            NeverSay(torch.tensor(list(alike), device=self._device))
+            for _, alike in groupby(sorted(filter(None, phrases), key=len), len)
+        ]
 
     def describe(
         self, requests: Sequence[Request], on_sentence: Callable[[Sentence], None] = lambda sentence: None
@@ -43,7 +51,9 @@ class Describer:
 
     def _write(self, drafts: list[Draft], options: DecodingOptions) -> None:
         most_snippets = max(len(rows) for draft in drafts for _, rows in draft.waiting)
-        writer = ParagraphWriter(self._prepared, options, min(most_snippets, self._config.max_snippets))
+        writer = ParagraphWriter(
+            self._prepared, options, min(most_snippets, self._config.max_snippets), self._rules
+        )
         for place in range(len(drafts[0].waiting)):
             drafts = [draft for draft in drafts if len(draft.waiting) > place]
             videos = [(draft.request.features, [draft.waiting[place][1]]) for draft in drafts]
@@ -84,7 +94,7 @@ class Describer:
             text=vocabulary.sentence(tokens[: tokens.index(END)]),
             confidence=float((found.log_probabilities[row].sum() / len(tokens)).exp()),
             frame_time=float(features.times[shown[typical]]),
-            scene_words=tuple(vocabulary.words[token] for token in words),
+            scene_words=tuple(vocabulary.words[token] for token in words if token not in self._unsaid),
             agents=tuple(agents),
         )
 

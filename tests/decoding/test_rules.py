@@ -3,7 +3,7 @@ import random
 import pytest
 import torch
 
-from paracap.decoding.rules import FavourWords, NoRepeatedNgram, NotTheSameSentence, OnlyRealWords
+from paracap.decoding.rules import FavourWords, NeverSay, NoRepeatedNgram, NotTheSameSentence, OnlyRealWords
 from paracap.model.inputs import PAD
 from paracap.vocabulary import END, UNKNOWN
 
@@ -51,3 +51,11 @@ def test_a_word_earns_its_bonus_once_and_then_pays_for_it():
     assert scores_after(rule, [3]) == [0, 0, 1, -4, 3]
     assert scores_after(rule, [2, PAD]) == [0, 0, -2, 2, 3]
     assert scores_after(rule, []) == [0, 0, 1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("phrases", "words", "expected"),
+    [([[2], [4]], [], {2, 4}), ([[2, 3]], [4, 2], {3}), ([[2, 3]], [2, 4], set()), ([[2, 3]], [], set())],
+)
+def test_a_forbidden_phrase_cannot_be_completed(phrases, words, expected):
+    assert banned(NeverSay(torch.tensor(phrases)), words) == expected

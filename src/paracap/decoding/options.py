@@ -21,3 +21,5 @@ class DecodingOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_
     """An earlier event is remembered only if its pictures have at least this cosine to the present ones."""
     whole_sentences: bool = False
     """Cut a sentence that runs into the word limit back to where it could best have ended."""
+    never_say: tuple[str, ...] = ()
+    """Words and phrases that are never written."""

@@ -1,5 +1,6 @@
 """Writing the paragraphs of several videos side by side, one event after another."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
@@ -23,7 +24,10 @@ class ParagraphWriter:
     A video keeps its row throughout, so those with the most events go first.
     """
 
-    def __init__(self, prepared: Prepared, options: DecodingOptions, video_slots: int) -> None:
+    def __init__(
+        self, prepared: Prepared, options: DecodingOptions, video_slots: int, rules: Sequence[Rule] = ()
+    ) -> None:
+        self._fixed_rules = [OnlyRealWords(), *rules]
         self._prepared, self._options, self._video_slots = prepared, options, video_slots
         network = prepared.network
         self._config, self._device = network.config, network.styles.device
@@ -94,7 +98,7 @@ class ParagraphWriter:
 
     def _rules(self, encoded: Encoded, related: Tensor) -> list[Rule]:
         options = self._options
-        rules: list[Rule] = [OnlyRealWords()]
+        rules = list(self._fixed_rules)
         if options.sentence_ngram:
             rules.append(NoRepeatedNgram(options.sentence_ngram))
         if options.paragraph_ngram and not len(self._said):

@@ -45,6 +45,17 @@ class NoRepeatedNgram:
 
 
 @dataclass(frozen=True)
+class NeverSay:
+    phrases: Tensor  # [phrases, tokens], all of one length
+
+    def __call__(self, scores: Tensor, tokens: Tensor) -> None:
+        start = tokens.shape[1] - self.phrases.shape[1] + 1
+        if start >= 0:
+            begun = (tokens[:, None, start:] == self.phrases[:, :-1]).all(2)
+            scores.index_add_(1, self.phrases[:, -1], begun * _FORBIDDEN)
+
+
+@dataclass(frozen=True)
 class NotTheSameSentence:
     previous: Tensor  # [rows, text slots], ending in END and PAD
 

@@ -171,6 +171,7 @@ def _settings(
     layers = [PRESETS[name]]
     if start:
         inherited = msgspec.to_builtins({"model": start.network.config, "decoding": start.decoding})
+        inherited["decoding"]["never_say"] = ()  # it could ban the very names that are being taught
         noise = {} if start.network.config.centred else {"picture_noise": 0, "learning_rate": 1e-4}
         layers.append(inherited | {"training": {"learning_rate": 5e-4, "min_steps": 300} | noise})
     filed = combine([*layers, written], config)

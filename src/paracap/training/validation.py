@@ -40,7 +40,7 @@ class Validation:
             raise ParacapError(f"{paths[0]}: none of the validation videos is in {store.folder}")
 
     def cider(self, model: TrainedModel) -> float:
-        greedy = msgspec.structs.replace(model.decoding, beams=1, specificity=0.0)
+        greedy = msgspec.structs.replace(model.decoding, beams=1, specificity=0.0, never_say=())
         describer, ids = Describer(model, greedy), list(self.videos)
         candidates = []
         for start in range(0, len(ids), _BATCH):
