@@ -123,7 +123,7 @@ def _export(tower: Tower, calibration: Path, graph: Path) -> None:
     int8.quantize(tower.eval(), load_file(calibration))
     example = torch.zeros(1, *tower.input_shape, dtype=tower.input_dtype)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
-        model = openvino.convert_model(tower, example_input=example, input=list(example.shape))
+        model = openvino.convert_model(torch.export.export(tower, (example,)), input=list(example.shape))
     with TemporaryDirectory(dir=graph.parent.parent, prefix=".") as scratch:
         draft = Path(scratch) / "graph"
         openvino.save_model(model, draft / graph.name, compress_to_fp16=False)
