@@ -13,7 +13,8 @@ from paracap.features.snippets import Features, Picture, Span
 
 Floats = NDArray[np.float64]
 
-_PENALTY = 1.5  # for a change point, in squared distance times seconds
+# A change point must explain this much squared distance times seconds; in a short video, down to half of it.
+_PENALTY, _SHORT_VIDEO = 3.0, 45.0
 _SHORTEST = 2.5  # seconds
 _LONGEST = 300  # snippets; it keeps the search linear in the video's length
 _SHORTEST_BLANK = 2.0  # seconds; a shorter one is a transition
@@ -23,7 +24,7 @@ _UNCENTRED_SCALE = 2.6  # raw embeddings share a large mean, which shrinks their
 # is large enough. So a few shots of one scene are one event, and a lasting change of action is two.
 _NEW_SUBJECT = 0.87
 _STEADY, _UNREST = 0.55, 2.0  # steady pictures need less: this, plus so many times their largest inner step
-_LASTING, _LASTING_UNCUT = 7.5, 2.0
+_LASTING, _LASTING_UNCUT = 6.5, 2.0
 _CUT = 0.3  # a distance between consecutive snippets
 
 
@@ -35,6 +36,7 @@ def detect_events(features: Features, mean_picture: NDArray[np.float32], detail:
     blank = (
         np.zeros(len(vectors), bool) if features.pictures is None else features.pictures != Picture.VISIBLE
     )
+    penalty = _PENALTY * np.clip(features.duration / _SHORT_VIDEO, 0.5, 1) / sensitivity
     seconds = np.diff(features.edges)
 
     cuts = {0, len(vectors)}
@@ -44,7 +46,7 @@ def detect_events(features: Features, mean_picture: NDArray[np.float32], detail:
     for first, stop in pairwise(sorted(cuts)):
         if len(rows := first + np.flatnonzero(~blank[first:stop])) > 1:
             stretch = _Stretch(vectors[rows], seconds[rows])
-            found = stretch.change_points(_PENALTY / sensitivity, _SHORTEST / detail)
+            found = stretch.change_points(penalty, _SHORTEST / detail)
             cuts.update(rows[stretch.merged(found, sensitivity)[1:-1]])
     return [
         (float(features.edges[first]), float(features.edges[stop])) for first, stop in pairwise(sorted(cuts))
