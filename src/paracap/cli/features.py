@@ -40,7 +40,7 @@ def extract(
     backbone
         A SigLIP or CLIP model: a name on the Hugging Face Hub, or a folder.
     detector
-        The transformers model that finds the agents, or "none", which is about three times as fast.
+        The transformers model that finds the agents, or "none", which is several times as fast.
         Of the presets only vltint uses agents.
     every
         Seconds between snippets.
