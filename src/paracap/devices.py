@@ -33,5 +33,6 @@ def fast_dtype(device: torch.device) -> torch.dtype:
             device.type == "cpu"
             and torch.backends.cpu.get_cpu_capability() == "AVX512"
             and torch.cpu.get_capabilities().get("avx512_bf16", False)
+            and torch.ops.mkldnn._is_mkldnn_bf16_supported()  # unless oneDNN has been capped
         )
     return torch.bfloat16 if native and not exact() else torch.float32

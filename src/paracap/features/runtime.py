@@ -88,7 +88,10 @@ class OpenVinoRuntime:
                 with FileLock(graph.parent.parent / "export.lock"):
                     if not graph.exists():
                         _export(kind(backbone), calibration, graph)
+            native = fast_dtype(torch.device("cpu")) == torch.bfloat16
             options = {
+                # Left to itself it picks bfloat16 even where oneDNN has been capped below it, and fails.
+                "INFERENCE_PRECISION_HINT": "bf16" if native else "f32",
                 "PERFORMANCE_HINT": "THROUGHPUT",
                 "INFERENCE_NUM_THREADS": torch.get_num_threads(),
                 "ENABLE_CPU_PINNING": False,  # the cores are shared with the video decoder
