@@ -42,9 +42,7 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # as the files are, whatever the locale
     # Importing torch makes a million objects that live to the end; walking over them is wasted time.
     gc.set_threshold(100_000)
-    status = run(sys.argv[1:])
-    gc.freeze()
-    sys.exit(status)
+    sys.exit(run(sys.argv[1:]))
 
 
 def run(arguments: list[str]) -> int:
