@@ -223,3 +223,18 @@ def test_changed_features_make_another_run(train, store, tmp_path):
     copy.write("red-green", copy.read("blue-red"), "another file")
     with pytest.raises(ParacapError, match="another run"):
         train(tmp_path / "model", features=copy.folder)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="workers are forked")
+def test_workers_make_the_same_batches_and_pass_errors_on_unchanged(train, tmp_path, monkeypatch):
+    alone = load_file(train(tmp_path / "alone", device="cpu").folder / "weights.safetensors")
+    monkeypatch.setattr(loop, "_workers", lambda accelerator: 2)
+    helped = load_file(train(tmp_path / "helped", device="cpu").folder / "weights.safetensors")
+    torch.testing.assert_close(helped, alone, atol=0, rtol=0)
+
+    def fail(*arguments):
+        raise ParacapError("damaged")
+
+    monkeypatch.setattr(Batches, "get", fail)
+    with pytest.raises(ParacapError, match=r"^damaged$"):
+        train(tmp_path / "failed", device="cpu")

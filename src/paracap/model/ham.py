@@ -45,7 +45,8 @@ class HybridAttention(nn.Module):
         if self.selection and reference is not None:
             kept = select(items, sets, reference)
         if not skips_padding(sets):
-            return self.g(items[sets.flatten()], Packing(kept)), kept
+            # Plain indexing would add up the gradients of a much-used row, such as padding's, one by one.
+            return self.g(nn.functional.embedding(sets.flatten().clamp(min=0), items), Packing(kept)), kept
 
         # Run g on the kept members of the sets that have any, and project a shared item once.
         counts = kept.sum(1)

@@ -1,7 +1,7 @@
 """Examples become batches. A batch depends on the seed and its step alone, so a run can resume anywhere."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import accumulate
@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
+from torch.utils.data import DataLoader
 
 from paracap.batching import Rows, collate, padded, visible_rows
 from paracap.errors import ParacapError
@@ -94,6 +95,26 @@ class Batches:
             step_events=starts[-1],
             idle=process >= len(chosen),
         )
+
+    def stream(self, steps: range, process: int, processes: int, workers: int) -> Iterator[Batch]:
+        """These steps' batches, made ahead by so many other processes."""
+
+        def attempt(step: int) -> Batch | ParacapError:
+            try:
+                return self.get(step, process, processes)
+            except ParacapError as error:  # the loader would put a traceback into its message
+                return error
+
+        for batch in DataLoader(
+            steps,  # type: ignore[arg-type]
+            batch_size=None,
+            collate_fn=attempt,  # type: ignore[arg-type]
+            num_workers=workers,
+            multiprocessing_context="fork" if workers else None,
+        ):
+            if isinstance(batch, ParacapError):
+                raise batch
+            yield batch
 
     def _shuffled(self, epoch: int) -> Rows:
         """Systematic sampling: each example comes as often as its share says, to within one."""

@@ -1,6 +1,8 @@
 """The training loop."""
 
 import logging
+import os
+import sys
 import time
 from dataclasses import replace
 
@@ -24,6 +26,7 @@ from paracap.training.validation import Validation
 log = logging.getLogger(__name__)
 
 _CHECKPOINT_SECONDS = 300  # within an epoch; each epoch ends with one
+_MOST_WORKERS = 8
 
 
 def loss_terms(prediction: Prediction, batch: Batch, config: TrainingConfig) -> dict[str, Tensor]:
@@ -91,10 +94,15 @@ def fit(
         log.info("Carrying on from step %d of %d.", standing.step, steps)
     curves = SummaryWriter(str(folder.path / "curves"), purge_step=standing.step + 1) if leads else None
     saved_at = time.monotonic()
+    stream = batches.stream(
+        range(standing.step, steps),
+        accelerator.process_index,
+        accelerator.num_processes,
+        _workers(accelerator),
+    )
 
     while not standing.finished:
-        batch = batches.get(standing.step, accelerator.process_index, accelerator.num_processes)
-        losses = trainer.step(batch, standing.step)
+        losses = trainer.step(next(stream), standing.step)
         points = {f"loss/{name}": value for name, value in losses.items()}
         points["learning_rate"] = trainer.optimizer.rate(standing.step)
         standing.step += 1
@@ -126,3 +134,10 @@ def fit(
     if curves:
         curves.close()
     return standing
+
+
+def _workers(accelerator: Accelerator) -> int:
+    """Processes that keep a GPU fed. Only Linux forks safely, and a spawned one reruns the user's script."""
+    if accelerator.device.type != "cuda" or sys.platform != "linux":
+        return 0
+    return min(_MOST_WORKERS, len(os.sched_getaffinity(0)) // torch.cuda.device_count())
