@@ -1,6 +1,7 @@
 """A model to start training from: new, or a trained one that has been given the new words."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -19,14 +20,23 @@ from paracap.training.corpus import Example
 from paracap.training.settings import Settings
 from paracap.vocabulary import UNKNOWN, Vocabulary, split_words
 
+T = TypeVar("T")
 Embed = Callable[[Sequence[str]], Tensor]
 
 _SAMPLED_VIDEOS = 4000
 
 
-def check_features(config: ModelConfig, examples: Sequence[Example], store: Store | None) -> None:
+def sample_of(videos: list[T]) -> list[T]:
+    """Enough of them for a statistic."""
+    return videos[:: len(videos) // _SAMPLED_VIDEOS + 1]
+
+
+def check_features(settings: Settings, examples: Sequence[Example], store: Store | None) -> None:
     """Refuse settings that these examples cannot feed."""
+    config = settings.model
     stands_in = next((example for example in examples if example.video_id is None), None)
+    if settings.training.bridge and not (stands_in and any(example.video_id for example in examples)):
+        raise ParacapError("training.bridge needs both text without video, and videos to be fitted on")
     if stands_in and (config.environment == "map" or config.needs_detector or not config.centred):
         raise ParacapError(
             f"{stands_in.source.path}: sentences can stand in for frames only in a centred model whose "
@@ -103,7 +113,7 @@ def assemble(
 def _picture_mean(examples: Sequence[Example], store: Store | None, recipe: Recipe) -> Tensor:
     ids = list(dict.fromkeys(example.video_id for example in examples if example.video_id))
     if store and len(ids) > 1:
-        sample = (store.read(video_id).embedding for video_id in ids[:: len(ids) // _SAMPLED_VIDEOS + 1])
+        sample = (store.read(video_id).embedding for video_id in sample_of(ids))
         return torch.from_numpy(np.mean([rows.mean(0, np.float32) for rows in sample if rows is not None], 0))
     builtin = TrainedModel.load()
     if builtin.recipe.backbone != recipe.backbone:

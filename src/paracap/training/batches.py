@@ -18,7 +18,8 @@ from paracap.features.snippets import Features
 from paracap.features.store import Store
 from paracap.model.inputs import PAD, Captions, Events, Tensors
 from paracap.trained import TrainedModel
-from paracap.training.assembly import Embed
+from paracap.training.assembly import Embed, sample_of
+from paracap.training.bridge import Bridge
 from paracap.training.corpus import Captioned, Example
 from paracap.training.settings import TrainingConfig
 from paracap.vocabulary import END, split_words
@@ -50,6 +51,9 @@ class Batches:
         self._first_event = [0, *accumulate(len(example.events) for example in examples)]
         self._gists = self._embed_gists(embed)
         self._picture_mean = model.network.lexicon.picture_mean.clone()
+        self._bridge = self._fit_bridge() if config.bridge else None
+        if self._bridge:
+            self._gists = self._bridge.across(self._gists.float()).half()
 
         repeats = np.array([example.repeats for example in examples])
         if not repeats.any():
@@ -142,33 +146,53 @@ class Batches:
 
     def _video(self, index: int, chance: np.random.Generator) -> tuple[Features, list[Rows]]:
         example = self._examples[index]
-        if example.video_id is None or self._store is None:
+        if example.video_id is None:
             stand_ins = (self._picture_mean + self._gists_of(index)).half().numpy()
             edges = np.arange(len(stand_ins) + 1.0)
             return Features(edges[:-1], edges, stand_ins, stand_ins), list(np.arange(len(stand_ins))[:, None])
+        features, events = self._filmed(example)
+        lucks = [chance.random(len(rows)) for rows in events]
+        return features, [
+            rows[luck >= min(self._config.snippet_dropout, luck.max())]
+            for rows, luck in zip(events, lucks, strict=True)
+        ]
+
+    def _filmed(self, example: Example) -> tuple[Features, list[Rows]]:
+        assert self._store and example.video_id
         features = self._store.read(example.video_id).lasting(example.duration)
-        events = []
-        for event in example.events:
-            rows = visible_rows(features, *event.span)
-            luck = chance.random(len(rows))
-            events.append(rows[luck >= min(self._config.snippet_dropout, luck.max())])
-        return features, events
+        return features, [visible_rows(features, *event.span) for event in example.events]
 
     def _with_noise(self, events: Events, examples: list[Example], seed: int) -> Events:
         """Noise keeps pictures from being learnt by heart, and passes sentences off as pictures."""
         config = self._config
-        by_event = [
-            config.picture_noise if e.video_id else config.text_noise for e in examples for _ in e.events
-        ]
-        if events.embedding is None or not any(by_event):
+        is_text = torch.tensor([not example.video_id for example in examples for _ in example.events])
+        if events.embedding is None or not (config.picture_noise or is_text.any()):
             return events
         real = events.rows != PAD
-        lengths = torch.zeros(len(events.embedding))
-        lengths[events.rows[real]] = torch.tensor(by_event).repeat_interleave(real.sum(1))
+        stands_in = torch.zeros(len(events.embedding), 1, dtype=torch.bool)
+        stands_in[events.rows[real], 0] = is_text.repeat_interleave(real.sum(1))
         chance = torch.Generator().manual_seed(hash((config.seed, seed)) % 2**32)
-        noise = lengths[:, None] * normalize(torch.randn(events.embedding.shape, generator=chance))
+        noise = normalize(torch.randn(events.embedding.shape, generator=chance))
+        noise *= torch.where(stands_in, config.text_noise, config.picture_noise)
+        if self._bridge:
+            noise += stands_in * config.bridge_noise * self._bridge.noise(len(noise), chance)
+        noise *= torch.empty(len(noise), 1).uniform_(
+            1 - config.noise_spread, 1 + config.noise_spread, generator=chance
+        )
         centred = normalize(normalize(events.embedding - self._picture_mean) + noise)
         return replace(events, embedding=self._picture_mean + centred)
+
+    def _fit_bridge(self) -> Bridge:
+        filmed = sample_of([index for index, example in enumerate(self._examples) if example.video_id])
+        pictures = []
+        for index in filmed:
+            features, events = self._filmed(self._examples[index])
+            assert features.embedding is not None
+            pictures += [features.embedding[rows].mean(0, np.float32) for rows in events]
+        return Bridge.fit(
+            torch.cat([self._gists_of(index) for index in filmed]),
+            normalize(torch.from_numpy(np.stack(pictures)) - self._picture_mean),
+        )
 
     def _gists_of(self, index: int) -> Tensor:
         return self._gists[self._first_event[index] : self._first_event[index + 1]].float()

@@ -82,7 +82,7 @@ def train(
     omissions = Omissions()
     examples = read_corpus(settings, store, omissions)
     settings = with_room_for(examples, settings, omissions)
-    check_features(settings.model, examples, store)
+    check_features(settings, examples, store)
     if settings.val and not store:
         raise ParacapError("--val needs --features")
     validation = Validation(settings.val, store, omissions) if store and settings.val else None

@@ -77,6 +77,12 @@ class TrainingConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     """The length of the noise that is added to a centred unit embedding of a picture."""
     text_noise: Weight = 1.6
     """The same for a sentence that stands in for pictures."""
+    noise_spread: Share = 0.0
+    """Each snippet's noise is longer or shorter by up to this share."""
+    bridge: bool = False
+    """Map sentences towards pictures, as fitted on the training videos. It takes a thousand or more."""
+    bridge_noise: Weight = 1.0
+    """The length of a bridged sentence's further noise, which is shaped like what the map cannot explain."""
     half_weights: bool = False
     """Save in float16."""
 
