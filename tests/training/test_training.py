@@ -15,7 +15,8 @@ from paracap import ParacapError
 from paracap.features.store import Store
 from paracap.training import loop
 from paracap.training.batches import Batches
-from paracap.training.settings import PRESETS
+from paracap.training.corpus import Omissions, read_corpus
+from paracap.training.settings import PRESETS, Settings, Source
 from tests.conftest import TINY
 from tests.films import COLOURS, sentence
 
@@ -116,6 +117,27 @@ def test_text_without_video_is_mixed_in_as_often_as_asked(train, tmp_path, monke
     assert (drawn["purple"], drawn["falls"], drawn["boat"]) == (6, 6, 0)
 
 
+def test_discouraged_captions_are_drawn_half_as_often(store, tmp_path):
+    captions = ["A man Talks.", "A red light.", "It is red."]
+    sentences = [{"video_id": "red-green", "caption": caption} for caption in captions]
+    (tmp_path / "a.json").write_text(
+        json.dumps({"videos": [{"video_id": "red-green"}], "sentences": sentences})
+    )
+    settings = Settings(data=(Source(path=str(tmp_path / "a.json"), discourage="talk"),))
+    [example] = read_corpus(settings, Store(store), Omissions())
+    assert example.events[0].odds(consensus=0) == pytest.approx([0.2, 0.4, 0.4])
+
+
+def test_the_losses_are_the_same_in_pieces_as_at_once(train, tmp_path, monkeypatch):
+    def curves(events_at_once):
+        monkeypatch.setattr(loop, "_EVENTS_AT_ONCE", events_at_once)
+        folder = train(tmp_path / str(events_at_once), device="cpu").folder
+        points = EventAccumulator(str(folder / "curves")).Reload()
+        return [point.value for term in ("caption", "repetition") for point in points.Scalars(f"loss/{term}")]
+
+    assert curves(5) == pytest.approx(curves(1000), rel=1e-3)
+
+
 def test_what_is_left_out_is_counted_and_named(train, library, tmp_path, caplog):
     annotations = json.loads((library / "train.json").read_text())
     annotations["offline"] = annotations["red-green"]
@@ -131,9 +153,9 @@ def test_what_is_left_out_is_counted_and_named(train, library, tmp_path, caplog)
 
 
 def test_a_loss_that_is_not_finite_stops_the_run_and_spares_the_checkpoint(train, tmp_path, monkeypatch):
-    factors, original = iter([1, torch.nan]), loop.caption_loss
+    factors, original = iter([1, torch.nan]), loop.contrastive_loss
     with monkeypatch.context() as patch:
-        patch.setattr(loop, "caption_loss", lambda *arguments: original(*arguments) * next(factors))
+        patch.setattr(loop, "contrastive_loss", lambda *arguments: original(*arguments) * next(factors))
         with pytest.raises(ParacapError, match="not finite at step 2"):
             train(tmp_path)
     assert all(tensor.isfinite().all() for tensor in load_file(tmp_path / "checkpoint.safetensors").values())

@@ -141,8 +141,7 @@ class Batches:
     def _draw(self, event: Captioned, chance: np.random.Generator) -> list[str]:
         if event.agreement is None:
             return event.captions[0]
-        weights = (event.agreement + 1) ** self._config.consensus
-        return event.captions[chance.choice(len(weights), p=weights / weights.sum())]
+        return event.captions[chance.choice(len(event.captions), p=event.odds(self._config.consensus))]
 
     def _video(self, index: int, chance: np.random.Generator) -> tuple[Features, list[Rows]]:
         example = self._examples[index]

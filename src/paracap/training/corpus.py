@@ -35,6 +35,13 @@ class Captioned:
     span: Span = (0.0, 0.0)
     index: int = 0  # in its annotation
     agreement: NDArray[np.float64] | None = None  # each caption's CIDEr against the others
+    discouraged: NDArray[np.bool_] | None = None
+
+    def odds(self, consensus: float) -> NDArray[np.float64]:
+        """How likely each of several captions is to be drawn."""
+        assert self.agreement is not None and self.discouraged is not None
+        weights = (self.agreement + 1) ** consensus / (1 + self.discouraged)
+        return weights / weights.sum()
 
     def gist(self) -> list[str]:
         """The captions whose mean embedding stands for the event."""
@@ -174,20 +181,23 @@ def _paragraphs(source: Source) -> list[Example]:
 
 
 def _usable(sentences: Sequence[str], source: Source) -> list[list[str]]:
-    kept = (
-        text for text in sentences if not (source.exclude and regex.search(source.exclude, text, regex.I))
-    )
+    kept = (text for text in sentences if not _matches(source.exclude, text))
     return [words for words in map(split_words, kept) if 0 < len(words) <= (source.max_words or math.inf)]
+
+
+def _matches(pattern: str | None, text: str) -> bool:
+    return bool(pattern and regex.search(pattern, text, regex.I))
 
 
 def _with_agreement(examples: list[Example]) -> list[Example]:
     contested = [event for example in examples for event in example.events if len(event.captions) > 1]
     groups = [[[word.lower() for word in caption] for caption in event.captions] for event in contested]
     scores = iter(consensus_scores(groups) if groups else [])
-    return [
-        replace(
-            example,
-            events=[replace(e, agreement=next(scores)) if len(e.captions) > 1 else e for e in example.events],
-        )
-        for example in examples
-    ]
+
+    def weighed(event: Captioned, source: Source) -> Captioned:
+        if len(event.captions) == 1:
+            return event
+        discouraged = [_matches(source.discourage, " ".join(words)) for words in event.captions]
+        return replace(event, agreement=next(scores), discouraged=np.array(discouraged))
+
+    return [replace(e, events=[weighed(event, e.source) for event in e.events]) for e in examples]

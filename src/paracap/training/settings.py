@@ -32,16 +32,19 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     """Leave out longer sentences."""
     exclude: str | None = None
     """Leave out the sentences in which this regular expression matches."""
+    discourage: str | None = None
+    """Of an event's several captions, draw those in which this one matches half as often."""
     limit: Positive | None = None
     """Use only so many of a text file's paragraphs."""
     prefix: str = ""
     """Put before each sentence but the first: "they" turns instructions into a description."""
 
     def __post_init__(self) -> None:
-        try:
-            regex.compile(self.exclude or "")
-        except regex.error as error:
-            raise ValueError(f"exclude is no regular expression: {error}") from error
+        for name in ("exclude", "discourage"):
+            try:
+                regex.compile(getattr(self, name) or "")
+            except regex.error as error:
+                raise ValueError(f"{name} is no regular expression: {error}") from error
 
 
 class TrainingConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
