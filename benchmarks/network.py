@@ -3,7 +3,7 @@
     python benchmarks/network.py
 
 The baseline is the same network run as the authors' code runs theirs: in full, encoder included, on padded
-slots, for each of 22 tokens.
+slots, for each of 22 tokens. Both run on the accelerator, if there is one.
 """
 
 import resource
@@ -19,6 +19,7 @@ from accelerate import Accelerator
 from paracap.batching import collate
 from paracap.decoding.options import DecodingOptions
 from paracap.describer import Describer
+from paracap.devices import pick_device
 from paracap.draft import Request
 from paracap.features.recipe import Recipe
 from paracap.features.snippets import Features
@@ -34,11 +35,12 @@ from paracap.vocabulary import END, Vocabulary
 EVENTS, SNIPPETS, AGENTS, WORDS, VOCABULARY, WIDTH = 4, 32, 2, 16, 10_655, 2048
 PADDED_VIDEO, PADDED_TEXT = 100, 22
 CHANCE = np.random.default_rng(0)
+DEVICE = pick_device()
 
 
 def new_model(**changes: int) -> TrainedModel:
     sizes = Sizes(vocabulary=VOCABULARY, joint=512, environment=WIDTH, agents=WIDTH, captions=512)
-    network = Network(msgspec.structs.replace(ModelConfig(), **changes), sizes)
+    network = Network(msgspec.structs.replace(ModelConfig(), **changes), sizes).to(DEVICE)
     network.head.bias.data[END] = -100  # every sentence runs to its limit
     return TrainedModel(
         network, Vocabulary([f"w{n}" for n in range(VOCABULARY)]), Recipe(), DecodingOptions()
@@ -83,7 +85,7 @@ def inputs_of(requests: list[Request], model: TrainedModel, tokens: int):
 
 def training() -> None:
     model = new_model()
-    trainer = Trainer(model, TrainingConfig(), 100, Accelerator(cpu=True))
+    trainer = Trainer(model, TrainingConfig(), 100, Accelerator())
     events, captions = inputs_of([new_video() for _ in range(4)], model, WORDS)
     count = len(captions.tokens)
     batch = Batch(
@@ -91,7 +93,7 @@ def training() -> None:
     )
     step = seconds(lambda: trainer.step(batch, 0))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    print(f"training, batch 4: {step / 4:.2f} s a video, {peak:.2f} GB")
+    print(f"training, batch 4: {step / 4:.3f} s a video, {peak:.2f} GB")
 
 
 def decoding() -> None:
@@ -102,14 +104,12 @@ def decoding() -> None:
 
     padded = new_model(max_snippets=PADDED_VIDEO)
     events, captions = inputs_of([new_video(PADDED_VIDEO)], padded, PADDED_TEXT)
+    network, events, captions = padded.network.eval(), events.to(DEVICE), captions.to(DEVICE)
     with torch.no_grad():
-        network, start = padded.network.eval(), time.perf_counter()
-        for _ in range(PADDED_TEXT):
-            network(events, captions)
-        baseline = time.perf_counter() - start
+        baseline = seconds(lambda: [network(events, captions).logits[0].cpu() for _ in range(PADDED_TEXT)], 1)
     print(f"decoding, rerun in full: {baseline:.2f} s a video")
     print(f"decoding, alone: {alone:.2f} s a video ({baseline / alone:.0f}x)")
-    print(f"decoding, 32 at once: {batched:.3f} s a video ({baseline / batched:.0f}x)")
+    print(f"decoding, 32 at once: {batched:.4f} s a video ({baseline / batched:.0f}x)")
 
 
 if __name__ == "__main__":

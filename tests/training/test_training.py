@@ -74,7 +74,7 @@ def test_the_best_epoch_is_kept_and_patience_ends_the_run(train, tmp_path, monke
     monkeypatch.setattr(
         loop.Validation,
         "cider",
-        lambda _, model: weights.append(model.network.styles.clone()) or next(scores),
+        lambda _, model: weights.append(model.network.styles.cpu().clone()) or next(scores),
     )
     outcome = train(tmp_path, {"training.epochs": 5, "training.patience": 2})
     assert (outcome.epoch, outcome.cider, len(weights)) == (2, 3.0, 4)
@@ -113,7 +113,7 @@ def test_text_without_video_is_mixed_in_as_often_as_asked(train, tmp_path, monke
         "_draw",
         lambda self, event, chance: drawn.update([event.captions[0][1]]) or original(self, event, chance),
     )
-    train(tmp_path / "model", config=tmp_path / "run.toml")
+    train(tmp_path / "model", config=tmp_path / "run.toml", device="cpu")  # no workers, so the count is here
     assert (drawn["purple"], drawn["falls"], drawn["boat"]) == (6, 6, 0)
 
 

@@ -30,6 +30,7 @@ from paracap.training.validation import Validation
 
 with needs_extra("train"):
     from accelerate import Accelerator, DistributedDataParallelKwargs
+    from accelerate.state import AcceleratorState
 
     from paracap.training.loop import fit
 
@@ -119,17 +120,20 @@ def train(
         if record and record.standing.finished:
             log.info("%s: this run has finished already.", output)
             return _outcome(folder, record)
-        with accelerator.main_process_first():  # the others find the texts in the cache
-            torch.manual_seed(settings.training.seed)
-            model = assemble(settings, examples, store, recipe, start, embed)
-            batches = Batches(examples, store, model, settings.training, embed)
+        if not leads:
+            _meet(accelerator)  # and then find the texts in the cache
+        torch.manual_seed(settings.training.seed)
+        model = assemble(settings, examples, store, recipe, start, embed)
+        batches = Batches(examples, store, model, settings.training, embed)
+        if leads:
+            _meet(accelerator)
         if record is None:
             parameters = sum(parameter.numel() for parameter in model.network.parameters())
             versions = {name: version(name) for name in ("paracap", "torch")}
             record = Record(plan, validation is not None, parameters, omissions.found, versions, Standing())
             if leads:
                 folder.start(record)
-        accelerator.wait_for_everyone()
+        _meet(accelerator)
         if leads:
             log.info(
                 "%d examples, %d words, %.1f M parameters.",
@@ -140,7 +144,7 @@ def train(
         record.standing = fit(model, batches, validation, settings.training, folder, accelerator, progress)
         if leads:
             folder.finish(record)
-    accelerator.wait_for_everyone()
+    _meet(accelerator)
     accelerator.end_training()
     return _outcome(folder, record)
 
@@ -148,9 +152,15 @@ def train(
 def _accelerator(device: torch.device) -> Accelerator:
     if device.index is not None:
         torch.accelerator.set_device_index(device.index)
+    AcceleratorState._reset_state(reset_partial_state=True)  # or it keeps an earlier run's device
     # In a batch of lone events, part of the memory goes unused.
     unused = DistributedDataParallelKwargs(find_unused_parameters=True)
     return Accelerator(cpu=device.type == "cpu", kwargs_handlers=[unused])
+
+
+def _meet(accelerator: Accelerator) -> None:
+    """Wait for all processes. Accelerate's own barrier wants a GPU for each, even to train on the CPU."""
+    accelerator.reduce(torch.zeros(1, device=accelerator.device)).item()
 
 
 def _settings(
