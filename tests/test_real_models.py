@@ -12,6 +12,7 @@ import paracap
 from paracap.features.extractor import Extractor, Job
 from paracap.features.recipe import DEFAULT_DETECTOR, Recipe
 from paracap.hub import BUILTIN
+from paracap.metrics import tokenize
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "sample.mp4"
 
@@ -27,6 +28,8 @@ def test_the_sample_is_split_at_its_cuts_and_described(captioner):
     assert "cat" in cat.text
     assert "coffee" in coffee.text
     assert "rocket" in rocket.scene_words
+    assert "launch" in rocket.text
+    assert not {"man", "woman", "person", "people"} & set(tokenize(f"{cat.text} {coffee.text} {rocket.text}"))
 
 
 def test_the_fast_path_stays_close_to_float32(captioner, monkeypatch):

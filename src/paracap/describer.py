@@ -29,6 +29,7 @@ class Describer:
         self._model, self._options = model, options
         self._config, self._device = model.network.config, model.network.styles.device
         self._prepared = Prepared.of(model.network)
+        self._twins = torch.tensor(model.vocabulary.twins(), device=self._device)
         phrases = [model.vocabulary.encode(split_words(phrase)) for phrase in options.never_say]
         self._unsaid = {phrase[0] for phrase in phrases if len(phrase) == 1}
         self._rules = [
@@ -52,7 +53,7 @@ class Describer:
     def _write(self, drafts: list[Draft], options: DecodingOptions) -> None:
         most_snippets = max(len(rows) for draft in drafts for _, rows in draft.waiting)
         writer = ParagraphWriter(
-            self._prepared, options, min(most_snippets, self._config.max_snippets), self._rules
+            self._prepared, options, min(most_snippets, self._config.max_snippets), self._rules, self._twins
         )
         for place in range(len(drafts[0].waiting)):
             drafts = [draft for draft in drafts if len(draft.waiting) > place]

@@ -59,6 +59,13 @@ class Vocabulary:
     def encode(self, words: Iterable[str]) -> list[int]:
         return [self._tokens.get(word.lower(), UNKNOWN) for word in words]
 
+    def twins(self) -> list[int]:
+        """For each token, that of the same word with or without a final s, or else itself."""
+        return [
+            self._tokens.get(word + "s", self._tokens.get(word.removesuffix("s"), token))
+            for token, word in enumerate(map(str.lower, self.words))
+        ]
+
     def sentence(self, tokens: Iterable[int]) -> str:
         text = join_words(self.words[token] for token in tokens).strip(", 、，")  # noqa: RUF001
         return text[:1].upper() + text[1:] + ("。" if _FULL_WIDTH_END.search(text) else ".")

@@ -5,7 +5,7 @@ import torch
 
 from paracap.decoding.rules import FavourWords, NeverSay, NoRepeatedNgram, NotTheSameSentence, OnlyRealWords
 from paracap.model.inputs import PAD
-from paracap.vocabulary import END, UNKNOWN
+from paracap.vocabulary import END, UNKNOWN, Vocabulary
 
 WORDS = (2, 3, 4)
 
@@ -47,10 +47,16 @@ def test_a_sentence_cannot_end_as_a_copy_of_the_last(words, expected):
 
 
 def test_a_word_earns_its_bonus_once_and_then_pays_for_it():
-    rule = FavourWords(torch.tensor([[0.0, 0, 1, 2, 3]]))
-    assert scores_after(rule, [3]) == [0, 0, 1, -4, 3]
-    assert scores_after(rule, [2, PAD]) == [0, 0, -2, 2, 3]
-    assert scores_after(rule, []) == [0, 0, 1, 2, 3]
+    rule = FavourWords(torch.tensor([[0.0, 0, 1, 2, 3]]), strength=2)
+    assert scores_after(rule, [3]) == [0, 0, 2, -24, 6]
+    assert scores_after(rule, [2, PAD]) == [0, 0, -12, 4, 6]
+    assert scores_after(rule, []) == [0, 0, 2, 4, 6]
+
+
+def test_a_plural_counts_as_its_singular_used_again():
+    twins = torch.tensor(Vocabulary().extended([["horse", "barn", "horses"]], min_count=1).twins())
+    rule = FavourWords(torch.tensor([[0.0, 0, 1, 1, 1]]), 1, twins)
+    assert scores_after(rule, [2]) == scores_after(rule, [4]) == [0, 0, -12, 1, -12]
 
 
 @pytest.mark.parametrize(

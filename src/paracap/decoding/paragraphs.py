@@ -25,9 +25,14 @@ class ParagraphWriter:
     """
 
     def __init__(
-        self, prepared: Prepared, options: DecodingOptions, video_slots: int, rules: Sequence[Rule] = ()
+        self,
+        prepared: Prepared,
+        options: DecodingOptions,
+        video_slots: int,
+        rules: Sequence[Rule] = (),
+        twins: Tensor | None = None,
     ) -> None:
-        self._fixed_rules = [OnlyRealWords(), *rules]
+        self._fixed_rules, self._twins = [OnlyRealWords(), *rules], twins
         self._prepared, self._options, self._video_slots = prepared, options, video_slots
         network = prepared.network
         self._config, self._device = network.config, network.styles.device
@@ -108,8 +113,10 @@ class ParagraphWriter:
             rules.append(NoRepeatedNgram(options.paragraph_ngram, said.repeat_interleave(options.beams, 0)))
             rules.append(NotTheSameSentence(self._said[:, 0].repeat_interleave(options.beams, 0)))
         if options.specificity and encoded.similarities is not None:
-            bonus = options.specificity * encoded.similarities * self._prepared.network.lexicon.is_scene_word
-            rules.append(FavourWords(bonus.clamp(min=0).repeat_interleave(options.beams, 0)))
+            matches = encoded.similarities.clamp(min=0) * self._prepared.network.lexicon.is_scene_word
+            rules.append(
+                FavourWords(matches.repeat_interleave(options.beams, 0), options.specificity, self._twins)
+            )
         return rules
 
 

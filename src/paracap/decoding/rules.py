@@ -26,7 +26,7 @@ class OnlyRealWords:
 
 # Finite, so that a vocabulary too small to obey a rule still gives a sentence.
 _FORBIDDEN = -1e4
-_STUTTER = -2
+_STUTTER = -12
 
 
 @dataclass(frozen=True)
@@ -67,10 +67,14 @@ class NotTheSameSentence:
 
 @dataclass(frozen=True)
 class FavourWords:
-    """A bonus for each word. Used again it is a penalty, since these are the words that a model stutters."""
+    """A bonus for words that match the picture, and a penalty for using them again: a model stutters them."""
 
-    bonus: Tensor  # [rows, vocabulary]
+    matches: Tensor  # [rows, vocabulary], cosines of at least 0
+    strength: float
+    twins: Tensor | None = None  # [vocabulary]: the token that counts as used along with each
 
     def __call__(self, scores: Tensor, tokens: Tensor) -> None:
         used = tokens.masked_fill(tokens == PAD, END)
-        scores += self.bonus.scatter(1, used, _STUTTER * self.bonus.gather(1, used))
+        if self.twins is not None:
+            used = torch.cat([used, self.twins[used]], 1)
+        scores += (self.strength * self.matches).scatter_(1, used, _STUTTER * self.matches.gather(1, used))
