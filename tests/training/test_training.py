@@ -101,6 +101,22 @@ def test_fine_tuning_learns_new_words_in_another_language(model, train, library,
     ]
 
 
+def test_fine_tuning_resumes_after_its_base_has_been_replaced(model, train, tmp_path):
+    def stop_in_the_second_epoch(what, done, total):
+        if what == "Training" and done == total:
+            raise KeyboardInterrupt
+
+    base = shutil.copytree(model, tmp_path / "base")
+    unbroken = train(tmp_path / "unbroken", base=base, device="cpu").folder
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path / "resumed", base=base, device="cpu", progress=stop_in_the_second_epoch)
+    train(base, {"model.scene_word_count": 3, "training.min_word_count": 5}, overwrite=True)
+    resumed = train(tmp_path / "resumed", base=base, device="cpu").folder
+    assert (resumed / "model.json").read_text() == (unbroken / "model.json").read_text()
+    weights = (load_file(folder / "weights.safetensors") for folder in (resumed, unbroken))
+    torch.testing.assert_close(*weights, atol=0, rtol=0)
+
+
 def test_text_without_video_is_mixed_in_as_often_as_asked(train, tmp_path, monkeypatch):
     (tmp_path / "text.txt").write_text("A purple kite flies. It falls.\nA boat is seen.\n")
     source = (

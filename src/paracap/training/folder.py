@@ -65,6 +65,11 @@ class RunFolder:
         with lock:
             yield
 
+    def holds_unfinished_tuning_of(self, base: str) -> bool:
+        """Whether a stopped run from this base has got as far as saving a model."""
+        paths = (self._record, self._checkpoint, self.path / MANIFEST)
+        return all(path.exists() for path in paths) and read_json(self._record, Record).plan.base == base
+
     def earlier_record(self, plan: Plan, overwrite: bool) -> Record | None:
         """The record of this very run, if it has been started here. Another run's work needs `overwrite`."""
         has_work = any(

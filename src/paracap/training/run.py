@@ -69,6 +69,9 @@ def train(
     """
     if base and Path(base).resolve() == Path(output).resolve():
         raise ParacapError(f"{output}: is the model to start from; fine-tune into another folder")
+    folder, base_name = RunFolder(Path(output)), portable_name(str(base)) if base else None
+    if base_name and not overwrite and folder.holds_unfinished_tuning_of(base_name):
+        base = output  # it has the checkpoint's words and shape, even if the base has changed since
     start = TrainedModel.load(base) if base else None
     sources = [{"path": str(path)} for path in as_paths(annotations)]
     sources += [{"path": str(path), "frames": "none"} for path in as_paths(text)]
@@ -103,12 +106,12 @@ def train(
     plan = Plan(
         settings,
         recipe,
-        portable_name(str(base)) if base else None,
+        base_name,
         hashes,
         store.digest(used) if store else None,
     )
     accelerator = _accelerator(pick_device(device))
-    leads, folder = accelerator.is_main_process, RunFolder(Path(output))
+    leads = accelerator.is_main_process
     progress = progress if leads else silent
 
     def embed(texts: Sequence[str]) -> torch.Tensor:
