@@ -47,7 +47,7 @@ def test_a_sentence_cannot_end_as_a_copy_of_the_last(words, expected):
 
 
 def test_a_word_earns_its_bonus_once_and_then_pays_for_it():
-    rule = FavourWords(torch.tensor([[0.0, 0, 1, 2, 3]]), strength=2)
+    rule = FavourWords(torch.tensor([[0.0, 0, 1, 2, 3]]), strength=2, twins=torch.arange(5))
     assert scores_after(rule, [3]) == [0, 0, 2, -24, 6]
     assert scores_after(rule, [2, PAD]) == [0, 0, -12, 4, 6]
     assert scores_after(rule, []) == [0, 0, 2, 4, 6]

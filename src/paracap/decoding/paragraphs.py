@@ -29,8 +29,8 @@ class ParagraphWriter:
         prepared: Prepared,
         options: DecodingOptions,
         video_slots: int,
-        rules: Sequence[Rule] = (),
-        twins: Tensor | None = None,
+        rules: Sequence[Rule],
+        twins: Tensor,
     ) -> None:
         self._fixed_rules, self._twins = [OnlyRealWords(), *rules], twins
         self._prepared, self._options, self._video_slots = prepared, options, video_slots

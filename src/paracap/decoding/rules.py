@@ -71,10 +71,9 @@ class FavourWords:
 
     matches: Tensor  # [rows, vocabulary], cosines of at least 0
     strength: float
-    twins: Tensor | None = None  # [vocabulary]: the token that counts as used along with each
+    twins: Tensor  # [vocabulary]: the token that counts as used along with each
 
     def __call__(self, scores: Tensor, tokens: Tensor) -> None:
         used = tokens.masked_fill(tokens == PAD, END)
-        if self.twins is not None:
-            used = torch.cat([used, self.twins[used]], 1)
+        used = torch.cat([used, self.twins[used]], 1)
         scores += (self.strength * self.matches).scatter_(1, used, _STUTTER * self.matches.gather(1, used))

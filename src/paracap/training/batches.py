@@ -190,7 +190,7 @@ class Batches:
             pictures += [features.embedding[rows].mean(0, np.float32) for rows in events]
         return Bridge.fit(
             torch.cat([self._gists_of(index) for index in filmed]),
-            normalize(torch.from_numpy(np.stack(pictures)) - self._picture_mean),
+            self._model.network.lexicon.centre(torch.from_numpy(np.stack(pictures))),
         )
 
     def _gists_of(self, index: int) -> Tensor:

@@ -197,7 +197,7 @@ def _with_agreement(examples: list[Example]) -> list[Example]:
     def weighed(event: Captioned, source: Source) -> Captioned:
         if len(event.captions) == 1:
             return event
-        discouraged = [_matches(source.discourage, " ".join(words)) for words in event.captions]
+        discouraged = [_matches(source.discourage, join_words(words)) for words in event.captions]
         return replace(event, agreement=next(scores), discouraged=np.array(discouraged))
 
     return [replace(e, events=[weighed(event, e.source) for event in e.events]) for e in examples]
