@@ -1,5 +1,6 @@
 """A few runs of the packaged models, with the real pretrained ones, which are downloaded on first use."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 import torch
 
 import paracap
+from paracap.backbone import graphs
 from paracap.captioning.spelling import Spelling
 from paracap.captioning.trained import TrainedModel
 from paracap.features.extractor import Extractor
@@ -63,6 +65,18 @@ def test_the_fast_path_stays_close_to_float32(monkeypatch):
     monkeypatch.setenv("PARACAP_EXACT", "1")
     (exact,) = Extractor(Recipe(), torch.device("cpu")).extract([SAMPLE])
     assert (fast.embedding.astype(np.float32) * exact.embedding).sum(1).min() >= 0.99
+
+
+@pytest.mark.skipif(not graphs.runs_graphs(torch.device("cpu")), reason="OpenVINO does not run here")
+def test_the_default_model_runs_on_a_processor_with_avx2_alone():
+    code = """
+import sys, paracap
+from paracap.backbone import graphs
+assert not graphs.has_integer_products()
+print(paracap.load(device="cpu").caption(sys.argv[1], [(0, 5)]).text)
+"""
+    capped = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    assert b"cat" in subprocess.check_output([sys.executable, "-c", code, SAMPLE], env=capped)
 
 
 def test_the_default_detector_names_what_it_sees():

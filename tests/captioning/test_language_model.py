@@ -11,6 +11,7 @@ from transformers import SmolVLMForConditionalGeneration
 import paracap
 from paracap.backbone import graphs
 from paracap.backbone.language import Adaptation, load_language
+from paracap.backbone.merging import merged_pass
 from paracap.backbone.runtime import load_runtime
 from paracap.backbone.towers import FrameTower
 from paracap.captioning import language_writer
@@ -98,9 +99,24 @@ def test_frame_tokens_are_the_pretrained_models_own(smol):
     torch.testing.assert_close(FrameTower(smol, 128)(pixels)[0], expected, atol=1e-4, rtol=1e-3)
 
 
-@pytest.mark.parametrize(("exact", "tolerance"), [("1", 1e-3), ("", 0.3)])
+def test_merging_patches_that_are_the_same_changes_nothing(smol):
+    blocks = [FrameTower(smol, 128).model.encoder.layers[0]] * 3
+    generator = torch.Generator().manual_seed(0)
+    patches = torch.randn(1, 6, blocks[0].embed_dim, generator=generator)[
+        :, [0, 1, 2, 2, 1, 0, 3, 3, 3, 3, 4, 5]
+    ]
+    expected = patches
+    for block in blocks:
+        expected = block(expected, None)
+    torch.testing.assert_close(merged_pass(blocks, patches, {1: 7 / 12}), expected, atol=1e-4, rtol=1e-3)
+    assert not torch.allclose(merged_pass(blocks, patches, {1: 6 / 12}), expected, atol=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("exact", "convolve", "tolerance"), [("1", False, 1e-3), ("", False, 0.3), ("", True, 0.3)]
+)
 def test_cached_steps_of_padded_prompts_equal_the_training_pass(
-    exact, tolerance, adapted, frames, smol, monkeypatch
+    exact, convolve, tolerance, adapted, frames, smol, monkeypatch
 ):
     monkeypatch.setenv("PARACAP_EXACT", "1")
     model, (red, blue) = TrainedModel.load(adapted), Store(frames).read("red-blue").frames
@@ -115,6 +131,8 @@ def test_cached_steps_of_padded_prompts_equal_the_training_pass(
     monkeypatch.setenv("PARACAP_EXACT", exact)
     if not (exact or graphs.runs_graphs(CPU)):
         pytest.skip("OpenVINO does not run here")
+    if convolve:
+        monkeypatch.setattr(graphs, "has_integer_products", lambda: False)
     language = load_language(smol, Adaptation.of(model.network.factors(), model.network.sayable), CPU)
     batch = collate_prompts(prompts, tokenizer, look(prompts, load_runtime(FrameTower, smol, CPU, 128)))
     decoder = PromptedDecoder(language.start(), batch.tokens, batch.frames, model.network.sayable, 2)

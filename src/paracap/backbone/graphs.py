@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 import torch
 from filelock import FileLock
 
@@ -53,12 +54,32 @@ def _core() -> Any:
     return import_openvino().Core()
 
 
+@cache
+def has_integer_products() -> bool:
+    """Whether OpenVINO has a good kernel for int8 matrix products here, which takes VNNI or AVX-512.
+
+    Its other one is slower than float32, yet the same product as a 1 x 1 convolution is twice as fast.
+    It is asked, because the processor's flags do not show that oneDNN has been capped.
+    """
+    openvino = import_openvino()
+    ops = openvino.opset13
+    rows = ops.parameter([64, 64], np.uint8)
+    weights = ops.multiply(ops.convert(ops.constant(np.ones((64, 64), np.int8)), np.float32), np.float32(2))
+    rounded = ops.fake_quantize(ops.convert(rows, np.float32), *np.array([0, 255] * 2, np.float32), 256)
+    probe = openvino.Model([ops.matmul(rounded, weights, False, True)], [rows])
+    nodes = (
+        _core().compile_model(probe, "CPU", {"INFERENCE_PRECISION_HINT": "f32"}).get_runtime_model().get_ops()
+    )
+    return any("brgemm" in node.get_rt_info()["primitiveType"].astype(str) for node in nodes)
+
+
 def compiled(
     name: str, sources: Sequence[bytes], build: Callable[[], Any], options: Mapping[str, Any]
 ) -> Any:
     """The graph that `build` makes, ready to run. It is made again whenever one of its `sources` changes."""
     openvino = import_openvino()
-    key = hashlib.sha256(b"".join([openvino.__version__.encode(), *sources])).hexdigest()[:12]
+    runtime = f"{openvino.__version__} {has_integer_products()}"
+    key = hashlib.sha256(b"".join([runtime.encode(), *sources])).hexdigest()[:12]
     graph = cache_folder() / f"{name}-{key}" / "graph.xml"
     native = fast_dtype(torch.device("cpu")) == torch.bfloat16
     defaults = {
@@ -68,6 +89,8 @@ def compiled(
         "ENABLE_CPU_PINNING": False,  # the cores are shared with the video decoder
         "CACHE_DIR": str(graph.parent),  # of the graph as compiled for this processor
     }
+    if not has_integer_products():
+        defaults["DYNAMIC_QUANTIZATION_GROUP_SIZE"] = 0  # it fails in the same way
     try:
         if not graph.exists():
             cache_folder().mkdir(parents=True, exist_ok=True)

@@ -9,10 +9,11 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
+from paracap.backbone.rounding import WEIGHT_LIMIT
+
 _SMOOTHING = 0.75  # the power of a channel's range that moves into the weights
 _FLOAT_BLOCKS = (".layers.0.", ".layers.1.")  # their rounding errors grow through all later blocks
 _OUTLIER_RATIO = 15
-_WEIGHT_LIMIT = 63  # seven bits: processors without VNNI add pairs of products in 16 bits
 
 
 @torch.inference_mode()
@@ -46,19 +47,20 @@ def calibrate(tower: nn.Module, batches: Iterable[Tensor]) -> dict[str, Tensor]:
     return ranges
 
 
-def quantize(tower: nn.Module, ranges: dict[str, Tensor]) -> None:
+def quantize(tower: nn.Module, ranges: dict[str, Tensor], convolve: bool) -> None:
     for name, statistics in ranges.items():
         layer = tower.get_submodule(name)
         assert isinstance(layer, nn.Linear)
-        tower.set_submodule(name, Int8Linear(layer, *statistics.float()))
+        tower.set_submodule(name, Int8Linear(layer, convolve, *statistics.float()))
 
 
 class Int8Linear(nn.Module):
     """Spells out the rounding in float, in the pattern that OpenVINO turns into an integer product."""
 
     @torch.no_grad()
-    def __init__(self, layer: nn.Linear, low: Tensor, high: Tensor, mean: Tensor) -> None:
+    def __init__(self, layer: nn.Linear, convolve: bool, low: Tensor, high: Tensor, mean: Tensor) -> None:
         super().__init__()
+        self.convolve = convolve
         spread = high - low
         smoothing = spread.clamp(min=spread.median() / 2) ** _SMOOTHING
         lowest, highest = min(float((low / smoothing).min()), 0), float((high / smoothing).max())
@@ -67,11 +69,18 @@ class Int8Linear(nn.Module):
         self.shrink = nn.Buffer(1 / smoothing)
 
         weight = layer.weight * smoothing
-        self.scale = nn.Buffer(weight.abs().amax(1, keepdim=True) / _WEIGHT_LIMIT)
+        self.scale = nn.Buffer(weight.abs().amax(1, keepdim=True) / WEIGHT_LIMIT)
         self.weight = nn.Buffer((weight / self.scale).round().to(torch.int8))
         # The bias takes up what rounding the weights does to a mean input.
         self.bias = nn.Buffer(layer.bias + (weight - self.weight * self.scale) @ (mean / smoothing))
 
     def forward(self, inputs: Tensor) -> Tensor:
-        rounded = torch.fake_quantize_per_tensor_affine(inputs * self.shrink, self.step, self.zero, 0, 255)
-        return nn.functional.linear(rounded, self.weight.float() * self.scale, self.bias)
+        inputs = inputs * self.shrink  # [batch, tokens, channels]
+        if not self.convolve:
+            return nn.functional.linear(self._rounded(inputs), self.weight.float() * self.scale, self.bias)
+        kernel = self.weight[..., None, None].float() * self.scale[..., None, None]
+        picture = self._rounded(inputs[:, None].permute(0, 3, 1, 2))
+        return nn.functional.conv2d(picture, kernel, self.bias).permute(0, 2, 3, 1)[:, 0]
+
+    def _rounded(self, inputs: Tensor) -> Tensor:
+        return torch.fake_quantize_per_tensor_affine(inputs, self.step, self.zero, 0, 255)

@@ -126,7 +126,7 @@ class GraphLanguage:
             llama = adapted()
             return llama_graph.llama_graph(llama.config, lambda key: llama.get_parameter(key).numpy())
 
-        files = map(Path, (llama_graph.__file__, rounding.__file__))
+        files = map(Path, (llama_graph.__file__, rounding.__file__, __file__))
         sources = [model_identity(name).encode(), adapters, *map(Path.read_bytes, files)]
         self._model = graphs.compiled(f"{graphs.plain_name(name)}.Language", sources, build, {})
 

@@ -2,16 +2,19 @@
 
 It is built from the weights directly: tracing the PyTorch model takes ten times as long, and the pattern
 that OpenVINO fuses into cached attention does not survive it.
+
+The states between the layers are kept turned by a fixed rotation (QuaRot, Ashkboos et al. 2024). It spreads
+the few huge channels over all, so that the normalised states can be rounded to eight bits as well.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from paracap.backbone.graphs import import_openvino
-from paracap.backbone.rounding import Node, rounded
+from paracap.backbone.rounding import Node, integer_products, rounded
 
 
 def llama_graph(config: Any, weight: Callable[[str], NDArray[np.float32]]) -> Any:
@@ -31,13 +34,24 @@ def llama_graph(config: Any, weight: Callable[[str], NDArray[np.float32]]) -> An
     rows = ops.gather(ops.shape_of(tokens), [0], 0)
     states = []
 
-    def linear(x: Node, name: str) -> Node:
-        return ops.matmul(x, rounded(weight(f"{name}.weight")), False, True)
+    random = np.random.default_rng(0).normal(size=(config.hidden_size, config.hidden_size))
+    rotation = np.linalg.qr(random).Q.astype(np.float32)
 
-    def norm(x: Node, name: str) -> Node:
+    def normalised(x: Node) -> Node:
         square = ops.reduce_mean(ops.power(x, np.float32(2)), [-1], True)
         inverse = ops.power(ops.sqrt(ops.add(square, np.float32(config.rms_norm_eps))), np.float32(-1))
-        return ops.multiply(weight(f"{name}.weight")[None, None], ops.multiply(x, inverse))
+        # Without a gain the pattern would not be fused.
+        return ops.multiply(np.ones((1, 1, config.hidden_size), np.float32), ops.multiply(x, inverse))
+
+    def reading(name: str, norm: str) -> NDArray[np.float32]:
+        return (weight(f"{name}.weight") * weight(f"{norm}.weight")) @ rotation
+
+    def read(x: Node, norm: str, names: Iterable[str]) -> list[Node]:
+        product = integer_products(normalised(x))
+        return [product(reading(name, norm)) for name in names]
+
+    def write(x: Node, update: Node, name: str) -> Node:
+        return ops.add(x, ops.matmul(update, rounded(rotation.T @ weight(f"{name}.weight")), False, True))
 
     def split(x: Node, count: int) -> Node:
         return ops.transpose(ops.reshape(x, [0, 0, count, size], True), [0, 2, 1, 3])
@@ -67,9 +81,11 @@ def llama_graph(config: Any, weight: Callable[[str], NDArray[np.float32]]) -> An
         return ops.reshape(shared, [0, heads, -1, size], True)
 
     x = ops.add(ops.gather(rounded(weight("embed_tokens.weight")), tokens, 0), frames)
+    x = ops.matmul(x, rotation, False, False)
     for layer in (f"layers.{index}" for index in range(config.num_hidden_layers)):
-        normed = norm(x, f"{layer}.input_layernorm")
-        query, key, value = (linear(normed, f"{layer}.self_attn.{name}_proj") for name in "qkv")
+        query, key, value = read(
+            x, f"{layer}.input_layernorm", (f"{layer}.self_attn.{name}_proj" for name in "qkv")
+        )
         attended = ops.scaled_dot_product_attention(
             rotated(split(query, heads)),
             cached(rotated(split(key, groups)), f"{layer}.key"),
@@ -77,9 +93,10 @@ def llama_graph(config: Any, weight: Callable[[str], NDArray[np.float32]]) -> An
             mask,
         )
         attended = ops.reshape(ops.transpose(attended, [0, 2, 1, 3]), [0, 0, heads * size], True)
-        x = ops.add(x, linear(attended, f"{layer}.self_attn.o_proj"))
-        normed = norm(x, f"{layer}.post_attention_layernorm")
-        gate, up = (linear(normed, f"{layer}.mlp.{name}_proj") for name in ("gate", "up"))
-        x = ops.add(x, linear(ops.multiply(ops.swish(gate), up), f"{layer}.mlp.down_proj"))
-    logits = linear(norm(ops.gather(x, [-1], 1), "norm"), "head")
+        x = write(x, attended, f"{layer}.self_attn.o_proj")
+        gate, up = read(
+            x, f"{layer}.post_attention_layernorm", [f"{layer}.mlp.gate_proj", f"{layer}.mlp.up_proj"]
+        )
+        x = write(x, ops.multiply(ops.swish(gate), up), f"{layer}.mlp.down_proj")
+    logits = ops.matmul(normalised(ops.gather(x, [-1], 1)), rounded(reading("head", "norm")), False, True)
     return openvino.Model([ops.result(logits)], states, parameters)

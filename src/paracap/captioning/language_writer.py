@@ -17,7 +17,7 @@ from paracap.captioning.batching import padded
 from paracap.captioning.checking import SMALL_WORDS, WordCheck, choose
 from paracap.captioning.clip import Clip
 from paracap.captioning.passages import ShownEvent, shown_events
-from paracap.captioning.prompts import Prompt, collate_prompts, look
+from paracap.captioning.prompts import Prompt, collate_prompts, look, thinned
 from paracap.captioning.spelling import Spelling
 from paracap.captioning.trained import TrainedModel
 from paracap.decoding.options import DecodingOptions
@@ -105,7 +105,9 @@ class LanguageWriter:
         # them, or their things would be named again, whether they are in the frames or not.
         decoder = self._decoder([replace(prompt, earlier=[]) for prompt in prompts], seen, options.beams)
         if later := [row for row, prompt in enumerate(prompts) if prompt.earlier]:
-            remembering = self._decoder([prompts[row] for row in later], [seen[row] for row in later], 1)
+            remembering = self._decoder(
+                [prompts[row] for row in later], [thinned(seen[row]) for row in later], 1
+            )
             decoder.first[later] = remembering.first
         rules = [*self._rules(events), self._check.rule(pictures, options.checking, options.beams)]
         beams = search(decoder, len(events), config.max_words, rules, options, self._device)

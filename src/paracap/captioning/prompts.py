@@ -5,6 +5,7 @@ a closer look at what moves, and scene words are words. The memory is the paragr
 """
 
 import io
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -63,6 +64,11 @@ def look(prompts: Sequence[Prompt], tower: Runtime) -> Sequence[Tensor]:
     """The tokens of each prompt's views: [views, tokens, width]."""
     pixels = np.stack([view.pixels(tower.input_shape[0]) for prompt in prompts for view in prompt.views])
     return torch.from_numpy(first_outputs(tower, pixels)).split([len(prompt.views) for prompt in prompts])
+
+
+def thinned(seen: Tensor) -> Tensor:
+    """Every other row and column of the views' tokens: enough to tell who is there."""
+    return seen.unflatten(1, (math.isqrt(seen.shape[1]), -1))[:, 1::2, 1::2].flatten(1, 2)
 
 
 def collate_prompts(prompts: Sequence[Prompt], tokenizer: Tokenizer, seen: Sequence[Tensor]) -> PromptBatch:
