@@ -5,7 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from paracap.captioning.events import Activity, detect_events
+from paracap.captioning.serial import Serial
 from paracap.features.snippets import Features
+from paracap.features.stretches import in_stretches
 
 MEAN = np.full(64, 0.1, np.float32)
 SOME, IDLE, AGAIN = Activity
@@ -101,3 +103,32 @@ def test_events_cover_the_video_in_order_and_last_a_second(snippets, detail):
     assert (events[0][0], events[-1][1]) == (0, np.cumsum(seconds)[-1])
     assert len(events) == 1 or all(end - start > 0.999 for start, end in events)
     assert all(before[1] == after[0] for before, after in pairwise(events))
+
+
+def serially(features, **options):
+    serial = Serial("long", features.duration, MEAN, 1.0, **options)
+    return [clip for stretch in in_stretches(features) if (clip := serial.add(stretch.features))]
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.integers(1, 60)), min_size=1, max_size=40), st.randoms())
+@settings(deadline=None, derandomize=True, max_examples=40)
+def test_the_parts_of_a_long_video_cover_it_and_keep_its_scenes_apart(scenes, random):
+    directions = np.repeat(*zip(*scenes, strict=True))
+    edges = np.r_[0, np.cumsum([random.uniform(2.6, 4) for _ in directions])]
+    vectors = MEAN + np.eye(64)[directions]
+    clips = serially(Features(edges[:-1], edges, vectors, vectors))
+    assert [clip.goes_on for clip in clips] == [True] * (len(clips) - 1) + [False]
+    changes = edges[np.flatnonzero(np.diff(directions, prepend=-1, append=-1))]
+    assert [event for clip in clips for event in clip.events] == list(pairwise(changes))
+
+
+def test_an_idle_view_is_known_again_in_later_parts_which_hold_only_recent_snippets():
+    visit = [0] * 10 + [1] * 2
+    vectors, edges = MEAN + np.eye(64)[visit * 100], np.arange(1201) * 3.0
+    motion, cuts = np.array(visit * 100) / 10, np.zeros(1200, bool)
+    clips = serially(Features(edges[:-1], edges, vectors, vectors, motion=motion, cuts=cuts))
+    assert [clip.activity(event) for clip in clips for event in clip.events] == [IDLE, SOME] + [
+        AGAIN,
+        SOME,
+    ] * 99
+    assert max(len(clip.features.times) for clip in clips) < 300

@@ -1,3 +1,4 @@
+import subprocess
 from itertools import pairwise
 
 import numpy as np
@@ -79,3 +80,29 @@ def test_every_given_event_gets_a_frame_that_is_on_show_during_it(film, spans):
     for start, end in events:
         assert any(start - 1 / RATE <= snippet.time <= end + 1e-3 for snippet in snippets)
     assert all(before.start <= before.time < after.start for before, after in pairwise(snippets))
+
+
+def glanced_at(path, monkeypatch):
+    times, sketch = [], pictures.sketch
+    monkeypatch.setattr(pictures, "sketch", lambda frame: times.append(frame.time) or sketch(frame))
+    return snippets_of(path), np.array(times)
+
+
+def test_a_view_at_rest_is_decoded_at_its_keyframes_yet_a_brief_visit_between_them_is_seen(
+    tmp_path, monkeypatch
+):
+    still = [picture("blue")] * 104 * RATE
+    film = write_frames(tmp_path / "film.mp4", still + passing("blue", 1) + still, keyframes=10 * RATE)
+    snippets, times = glanced_at(film, monkeypatch)
+    assert times[(times > 25) & (times < 95)].tolist() == pytest.approx(range(30, 100, 10))
+    assert [snippet.start for snippet in snippets if snippet.motion >= STILL] == [pytest.approx(104, abs=0.5)]
+
+
+def test_a_constant_bitrate_tells_nothing_so_all_of_it_is_watched(tmp_path, monkeypatch):
+    still = [picture("blue")] * 54 * RATE
+    source = write_frames(tmp_path / "source.mp4", still + passing("blue", 1) + still)
+    padded = ["-b:v", "200k", "-maxrate", "200k", "-bufsize", "20k", "-x264-params", "nal-hrd=cbr:keyint=50"]
+    subprocess.run(["ffmpeg", "-v", "error", "-i", source, *padded, tmp_path / "film.mkv"], check=True)
+    snippets, times = glanced_at(tmp_path / "film.mkv", monkeypatch)
+    assert np.diff(times).max() < 0.5
+    assert any(snippet.motion >= STILL for snippet in snippets)

@@ -1,6 +1,7 @@
 import shutil
 import threading
 import time
+from itertools import pairwise
 
 import pytest
 
@@ -8,8 +9,8 @@ import paracap
 from paracap import Failure, Finished, Progressed, Written
 from paracap.features.extractor import Extractor
 from paracap.features.store import Store
-from paracap.video import reader
-from tests.films import write_film
+from paracap.video import Frame, reader
+from tests.films import COLOURS, write_film
 
 
 @pytest.fixture(scope="module")
@@ -95,3 +96,46 @@ def test_a_video_is_scanned_once(captioner, tmp_path, monkeypatch):
     monkeypatch.setattr(reader, "scan_packets", lambda *arguments: scans.append(1) or scan(*arguments))
     paragraph = captioner.caption(write_film(tmp_path / "film.mp4", ["red", "blue"], seconds=9))
     assert (len(paragraph.sentences), len(scans)) == (2, 1)
+
+
+@pytest.fixture(scope="module")
+def long_film(tmp_path_factory):
+    return write_film(tmp_path_factory.mktemp("long") / "long.mp4", list(COLOURS) * 6, 10, keyframes=25)
+
+
+def test_a_long_videos_first_sentence_comes_before_the_rest_is_read(captioner, long_film, monkeypatch):
+    times, pixels = [], Frame.pixels
+    monkeypatch.setattr(Frame, "pixels", lambda frame, size: times.append(frame.time) or pixels(frame, size))
+    next(update for update in captioner.run(long_film).updates() if isinstance(update, Written))
+    assert 30 <= max(times) < 45
+
+
+def test_a_long_video_is_told_once_and_whole_from_its_file_or_its_features(
+    captioner, long_film, backbone, tmp_path
+):
+    *updates, end = captioner.run(long_film, clips=True).updates()
+    sentences = end.paragraph.sentences
+    assert tuple(update.sentence for update in updates if isinstance(update, Written)) == sentences
+    assert (sentences[0].start, sentences[-1].end, end.paragraph.duration) == (0, 240, 240)
+    assert all(first.end == second.start for first, second in pairwise(sentences))
+    assert [start for start, _ in end.clip.events] == pytest.approx(range(0, 240, 10), abs=0.41)
+
+    paracap.extract(long_film, tmp_path, paracap.Recipe(backbone=backbone))
+    assert end.clip.features.edges.tolist() == Store(tmp_path).read("long").edges.tolist()
+    assert next(captioner.caption_features(tmp_path)).text == end.paragraph.text
+
+
+def test_a_long_video_that_fails_midway_leaves_the_next_one_its_own_result(
+    captioner, long_film, videos, monkeypatch
+):
+    pixels = Frame.pixels
+
+    def fragile(frame, size):
+        if frame.time > 100:
+            raise paracap.VideoError("long.mp4: is damaged")
+        return pixels(frame, size)
+
+    monkeypatch.setattr(Frame, "pixels", fragile)
+    failure, paragraph = captioner.caption_each([long_film, videos[0]])
+    assert failure == Failure("long", "long.mp4: is damaged")
+    assert paragraph == captioner.caption(videos[0])

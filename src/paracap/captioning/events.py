@@ -21,7 +21,7 @@ from paracap.features.snippets import STILL, Features, Picture, Span
 
 Floats = NDArray[np.float64]
 
-_SHORTEST = 1.0  # seconds
+SHORTEST = 1.0  # seconds
 _SHORTEST_BLANK = 2.0  # a shorter one is a transition
 _SHORTEST_IDLE, _LONG_IDLE = 3.0, 10.0
 _SAME_VIEW, _VISITOR = 0.08, 0.18  # distances
@@ -50,8 +50,12 @@ def detect_events(
     mean_picture: NDArray[np.float32],
     detail: float = 1.0,
     slide_changes: Sequence[float] = (),
+    duration: float | None = None,
 ) -> dict[Span, Activity]:
-    """Events that cover the video in order, without gaps. More `detail` gives more of them."""
+    """Events that cover the features in order, without gaps. More `detail` gives more of them.
+
+    The features may be a part of a video of this `duration`.
+    """
     vectors = features.environment if features.embedding is None else features.embedding - mean_picture
     vectors, seconds = _unit(vectors.astype(np.float64)), np.diff(features.edges)
     blank = (
@@ -60,19 +64,19 @@ def detect_events(
     apart = {run: Activity.SOME for run in _runs(blank) if seconds[run].sum() >= _SHORTEST_BLANK}
     apart |= _idle_runs(features, vectors, blank)
 
-    pace = np.interp(features.duration, *_PACE) / detail
+    pace = np.interp(duration or features.duration, *_PACE) / detail
     sensitivity = detail * (1 if mean_picture.any() else _UNCENTRED_SCALE)
     starts = {run.start: activity for run, activity in apart.items()}
     rest = np.ones(len(seconds), bool)
     for run in apart:
         rest[run] = False
     for run in _runs(rest):
-        if seconds[run].sum() >= _SHORTEST or not apart:  # or else a neighbour takes it
+        if seconds[run].sum() >= SHORTEST or not apart:  # or else a neighbour takes it
             pieces = [_Piece.of(row, seconds[row], None if blank[row] else vectors[row]) for row in run]
             joined = _join_alike(pieces, round(seconds[run].sum() / pace), sensitivity)
             starts |= dict.fromkeys(joined, Activity.SOME)
     rows = sorted(starts)
-    times = dict(zip([0.0, *features.edges[rows[1:]].tolist()], map(starts.__getitem__, rows), strict=True))
+    times = dict(zip(features.edges[[0, *rows[1:]]].tolist(), map(starts.__getitem__, rows), strict=True))
     times = _with_slides(times, slide_changes, features.duration)
     return {span: times[span[0]] for span in pairwise([*sorted(times), features.duration])}
 
@@ -81,12 +85,12 @@ def _with_slides(
     starts: dict[float, Activity], changes: Sequence[float], duration: float
 ) -> dict[float, Activity]:
     """Slides look alike, so their text tells them apart. A change replaces any border that is too near it."""
-    slides = [0.0]
+    slides = [min(starts)]
     for time in sorted(changes):
-        if slides[-1] + _SHORTEST <= time <= duration - _SHORTEST:
+        if slides[-1] + SHORTEST <= time <= duration - SHORTEST:
             slides.append(time)
     near = np.array(slides[1:])
-    kept = {time: kind for time, kind in starts.items() if (abs(near - time) >= _SHORTEST).all()}
+    kept = {time: kind for time, kind in starts.items() if (abs(near - time) >= SHORTEST).all()}
     return kept | dict.fromkeys(slides[1:], Activity.SOME)
 
 
@@ -166,7 +170,7 @@ def _join_alike(pieces: list[_Piece], wanted: int, sensitivity: float) -> list[i
         means = np.array([before.total / before.shown, after.total / after.shown])
         gap, distance = sensitivity * np.square(np.diff(means, axis=0)).sum(), 1 - _unit(means).prod(0).sum()
         loss, shorter = gap / (1 / before.shown + 1 / after.shown), min(before.seconds, after.seconds)
-        if shorter < _SHORTEST or gap / 2 <= _ALIKE:
+        if shorter < SHORTEST or gap / 2 <= _ALIKE:
             return False, gap, False, border
         # Short pieces go first, or odd moments would stand between very long events; but not across scenes.
         turn = np.sqrt(gap) * before.shown * after.shown * (1 + (distance / _NEW_SCENE) ** 8)

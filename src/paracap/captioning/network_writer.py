@@ -1,5 +1,6 @@
 """The sentences of the papers' network."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import msgspec
@@ -29,30 +30,36 @@ class NetworkWriter:
         self._model, self._options = model, options
         self._config, self._device = model.network.config, model.network.styles.device
         self._prepared = Prepared.of(model.network)
+        self._summary_style = model.styles.index(options.summary_style) if options.summary_style else 0
         self._twins = torch.tensor(model.vocabulary.twins(), device=self._device)
         phrases = [model.vocabulary.encode(split_words(phrase)) for phrase in options.never_say]
         self._unsaid = {phrase[0] for phrase in phrases if len(phrase) == 1}
         self._rules = NeverSay.all_of(filter(None, phrases), self._device)
 
     def write(self, clips: Sequence[Clip]) -> Iterator[tuple[int, Sentence]]:
-        # Detected events may repeat themselves, to be merged; a ban would only make them paraphrase.
-        for detected, options in (
-            (False, self._options),
-            (True, msgspec.structs.replace(self._options, paragraph_ngram=0)),
-        ):
-            if group := {
-                number: clip for number, clip in enumerate(clips) if bool(clip.detected) == detected
-            }:
-                yield from self._write(group, options)
+        groups: dict[tuple[bool, bool], dict[int, Clip]] = defaultdict(dict)
+        for number, clip in enumerate(clips):
+            groups[bool(clip.detected), clip.is_one_event][number] = clip
+        for (detected, whole), group in groups.items():
+            # Detected events may repeat themselves, to be merged; a ban would only make them paraphrase.
+            options = msgspec.structs.replace(self._options, paragraph_ngram=0) if detected else self._options
+            yield from self._write(group, options, self._summary_style if whole else 0)
 
-    def _write(self, clips: dict[int, Clip], options: DecodingOptions) -> Iterator[tuple[int, Sentence]]:
+    def _write(
+        self, clips: dict[int, Clip], options: DecodingOptions, style: int
+    ) -> Iterator[tuple[int, Sentence]]:
         rows = {
             number: [visible_rows(clip.features, *event) for event in clip.events]
             for number, clip in clips.items()
         }
         most_snippets = max(len(snippets) for events in rows.values() for snippets in events)
         search = ParagraphSearch(
-            self._prepared, options, min(most_snippets, self._config.max_snippets), self._rules, self._twins
+            self._prepared,
+            options,
+            min(most_snippets, self._config.max_snippets),
+            self._rules,
+            self._twins,
+            style,
         )
         going = sorted(clips, key=lambda number: -len(rows[number]))
         for place in range(len(rows[going[0]])):

@@ -33,7 +33,10 @@ def describe(writer: SentenceWriter, clips: Sequence[Clip]) -> list[Paragraph]:
 
 
 def compose(writer: SentenceWriter, clips: Sequence[Clip]) -> Iterator[tuple[int, Sentence | Paragraph]]:
-    """With its clip's number, each sentence as soon as it can no longer change, and then the paragraph."""
+    """With its clip's number, each sentence as soon as it can no longer change, and then the paragraph.
+
+    Where a clip goes on, that is the paragraph so far, and its last sentence is told with the next clip.
+    """
     drafts = [_Draft(clip) for clip in clips]
     for number, draft in enumerate(drafts):
         yield from ((number, part) for part in draft.settle())
@@ -45,7 +48,7 @@ def compose(writer: SentenceWriter, clips: Sequence[Clip]) -> Iterator[tuple[int
     for place, sentence in writer.write(visible):
         draft = drafts[numbers[place]]
         if clips[numbers[place]].activity((sentence.start, sentence.end)) != Activity.SOME:
-            sentence = _idle(sentence, is_all=len(clips[numbers[place]].events) == 1)
+            sentence = _idle(sentence, is_all=clips[numbers[place]].is_one_event)
         draft.written[draft.unwritten.pop(0)] = sentence
         yield from ((numbers[place], part) for part in draft.settle())
 
@@ -54,8 +57,9 @@ class _Draft:
     """Events are written in time order, and come out in the order given."""
 
     def __init__(self, clip: Clip) -> None:
-        self._clip, self._next, self._told = clip, 0, 0
-        self._sentences: list[Sentence] = []
+        self._clip, self._next = clip, 0
+        self._sentences = list(clip.earlier)
+        self._told = len(clip.earlier) - (len(clip.earlier) > 1)
         fixed = (_fixed_sentence(clip, event) for event in clip.events)
         self.written = {index: sentence for index, sentence in enumerate(fixed) if sentence}
         in_time = sorted(range(len(clip.events)), key=lambda index: clip.events[index][0])
@@ -65,10 +69,13 @@ class _Draft:
         clip, sentences = self._clip, self._sentences
         while sentence := self.written.pop(self._next, None):
             self._next += 1
-            goes_on = clip.detected and sentences and sentence.start not in clip.slide_changes
+            goes_on = (
+                clip.detected and len(sentences) > self._told and sentence.start not in clip.slide_changes
+            )
             merged = _merged(sentences[-1], sentence) if goes_on else None
             sentences[len(sentences) - bool(merged) :] = [merged or sentence]
-        may_merge = bool(clip.detected and self.unwritten)
+        # A long video's very first sentence does not wait for the next part to be read.
+        may_merge = bool(clip.detected and self.unwritten) or (clip.goes_on and len(sentences) > 1)
         settled = sentences[self._told : len(sentences) - may_merge]
         self._told += len(settled)
         yield from settled

@@ -35,6 +35,7 @@ class CachedDecoder:
         banks: list[Bank],
         earlier: Tensor,
         beams: int,
+        style: int = 0,
     ) -> None:
         self._prepared, self._banks, self._network = prepared, banks, prepared.network
         self._prefix = Slots(
@@ -44,12 +45,12 @@ class CachedDecoder:
 
         self._videos = torch.arange(len(video), device=video.device).repeat_interleave(beams)  # of each row
         self._cache = self._cache_of(self._videos)
-        self._similarities = similarities
+        self._similarities, self._opening = similarities, self._network.styles[style]
 
     def step(self, tokens: Tensor, going: Tensor) -> Tensor:
         network, length = self._network, tokens.shape[1]
         inputs = (
-            self._prepared.word_vectors[tokens[:, -1]] if length else network.styles[0].expand(len(going), -1)
+            self._prepared.word_vectors[tokens[:, -1]] if length else self._opening.expand(len(going), -1)
         )
         has_text = going[:, None].expand(-1, length + 1)  # finished rows count as padding
         slots = self._slots(self._videos, has_text, length, self._cache)

@@ -25,5 +25,7 @@ class DecodingOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_
     """How much a language model's words gain or lose by their cosine to the frames."""
     novelty: float = 0.0
     """How much less likely a language model is to name a thing again in one scene, as a logarithm."""
+    summary_style: str = ""
+    """The style, of the training data's, for the sentence of a video that is one event."""
     never_say: tuple[str, ...] = ()
     """Words and phrases that are never written."""

@@ -31,7 +31,9 @@ class ParagraphSearch:
         video_slots: int,
         rules: Sequence[Rule],
         twins: Tensor,
+        style: int = 0,
     ) -> None:
+        self._style = style
         self._fixed_rules, self._twins = [OnlyRealWords(), *rules], twins
         self._prepared, self._options, self._video_slots = prepared, options, video_slots
         network = prepared.network
@@ -51,7 +53,13 @@ class ParagraphSearch:
         related = self._related(scenes)
 
         decoder = CachedDecoder(
-            self._prepared, encoded.video, rows != PAD, encoded.similarities, *self._recall(related), beams
+            self._prepared,
+            encoded.video,
+            rows != PAD,
+            encoded.similarities,
+            *self._recall(related),
+            beams,
+            self._style,
         )
         found = search(
             decoder,

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from paracap.features import pictures
 from paracap.features.motion import WHOLE_PICTURE, Glance, glances, moving_box
 from paracap.features.recipe import Recipe
+from paracap.features.schedule import Schedule
 from paracap.features.snippets import STILL, Picture, Span
 from paracap.results import Box
 from paracap.video import Frame, Video
@@ -62,7 +63,9 @@ def follow_motion(video: Video, every: float, events: Sequence[Span] = ()) -> It
     )  # an event may lie within a frame
     held: list[Glance] = []
     start, at_rest = 0.0, None
-    for glance in glances(video.frames(np.union1d(video.index_at(times), middles))):
+    schedule = Schedule(video, video.index_at(times), middles)
+    for glance in glances(video.frames_as_chosen(schedule)):
+        schedule.note(glance)
         if held:
             passed = np.searchsorted(borders, [held[-1].frame.time, glance.frame.time], "right")
             if passed[0] < passed[1] or _ends(held, glance, length):
@@ -103,12 +106,9 @@ def _sampled(start: float, held: list[Glance], at_rest: pictures.Sketch | None) 
 
 def _border(video: Video, before: Glance, after: Glance) -> float:
     """Between two glances, a cut is at the frame on which the encoder spent far more bytes than usual."""
+    if not after.after_cut and after.picture == before.picture:
+        return after.frame.time
     first, stop = np.searchsorted(video.times, [before.frame.time, after.frame.time], "right")
     largest = first + video.packet_sizes[first:stop].argmax()
     usual = np.median(video.packet_sizes[max(0, first - _USUAL_FRAMES) : stop])
-    is_cut = after.after_cut or after.picture != before.picture
-    return (
-        float(video.times[largest])
-        if is_cut and video.packet_sizes[largest] > 3 * usual
-        else after.frame.time
-    )
+    return float(video.times[largest]) if video.packet_sizes[largest] > 3 * usual else after.frame.time

@@ -2,23 +2,26 @@
 
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
 from functools import cached_property, partial
 
 import msgspec
 
 from paracap.backbone.devices import pick_device
 from paracap.captioning.clip import Clip
-from paracap.captioning.events import detect_events
 from paracap.captioning.language_writer import LanguageWriter
 from paracap.captioning.network_writer import NetworkWriter
 from paracap.captioning.paragraphs import compose
+from paracap.captioning.serial import Serial
 from paracap.captioning.trained import TrainedModel
 from paracap.decoding.options import DecodingOptions
-from paracap.errors import ParacapError, VideoError
+from paracap.errors import ParacapError
 from paracap.features.extractor import Extractor
 from paracap.features.snippets import Features
 from paracap.features.store import Store
+from paracap.features.stretches import Stretch, in_stretches, joined
 from paracap.features.timing import timed
 from paracap.results import Failure, Sentence
 from paracap.runs.tasks import Task
@@ -30,6 +33,8 @@ from paracap.video import Video
 # Videos are described together, but no finished one waits long for company.
 _BATCH_VIDEOS = 32
 _BATCH_SECONDS = 5.0
+
+Reading = Generator[float | Stretch | ParacapError, None, None]
 
 
 class Worker:
@@ -64,24 +69,19 @@ class Worker:
 
     def _updates(self, tasks: Sequence[Task], detail: float, clips: bool) -> Iterator[Update]:
         waiting: list[Clip | Failure] = []
-        since, read = time.monotonic(), 0
-        for item in self._read_store(tasks) if tasks[0].stored_as else self._read_files(tasks):
-            task = tasks[read]
-            if isinstance(item, float):
-                yield Progressed(task.video_id, item)
-                continue
-            try:
-                if isinstance(item, ParacapError):
-                    raise item
-                waiting.append(self._clip(task, item[0], item[1], detail))
-            except ParacapError as error:
-                waiting.append(Failure(task.video_id, str(error)))
-            yield Progressed(task.video_id, 1.0)
-            read += 1
-            is_due = len(waiting) == _BATCH_VIDEOS or time.monotonic() - since > _BATCH_SECONDS
-            if is_due or read == len(tasks):
-                yield from self._describe(waiting, clips)
-                waiting, since = [], time.monotonic()
+        since = time.monotonic()
+        with closing(self._read_store(tasks) if tasks[0].stored_as else self._read_files(tasks)) as reading:
+            for task in tasks:
+                earlier: Sequence[Sentence] = ()
+                for item in self._clips(task, reading, detail, clips):
+                    if isinstance(item, float):
+                        yield Progressed(task.video_id, item)
+                        continue
+                    waiting.append(replace(item, earlier=earlier) if isinstance(item, Clip) else item)
+                    is_due = len(waiting) == _BATCH_VIDEOS or time.monotonic() - since > _BATCH_SECONDS
+                    if is_due or task is tasks[-1] or (isinstance(item, Clip) and item.goes_on):
+                        earlier = yield from self._describe(waiting, clips)
+                        waiting, since = [], time.monotonic()
 
     @cached_property
     def _extractor(self) -> Extractor:
@@ -91,26 +91,54 @@ class Worker:
             )
         return Extractor(self._recipe, self._device)
 
-    def _read_files(self, tasks: Sequence[Task]) -> Iterator[float | tuple[Video, Features] | VideoError]:
+    def _read_files(self, tasks: Sequence[Task]) -> Reading:
         paths = [task.source for task in tasks]
         return self._extractor.read(paths, lambda number, duration: tasks[number].shown(duration))
 
-    def _read_store(self, tasks: Sequence[Task]) -> Iterator[tuple[None, Features] | ParacapError]:
+    def _read_store(self, tasks: Sequence[Task]) -> Reading:
         store = Store(tasks[0].source)
         self._recipe.require(store.recipe, store.folder)
         for task in tasks:
             try:
-                yield None, timed(store.read(task.stored_as or task.video_id), task.annotation, task.video_id)
+                features = timed(store.read(task.stored_as or task.video_id), task.annotation, task.video_id)
             except ParacapError as error:
                 yield error
+            else:
+                yield from in_stretches(features)
 
-    def _clip(self, task: Task, video: Video | None, features: Features, detail: float) -> Clip:
-        if given := task.spans(features.duration):
-            return Clip(task.video_id, features, given, video=video)
-        detected = detect_events(features, self._mean_picture, detail, task.slide_changes)
-        return Clip(task.video_id, features, list(detected), detected, video, task.slide_changes)
+    def _clips(
+        self, task: Task, reading: Reading, detail: float, hand_over: bool
+    ) -> Iterator[float | Clip | Failure]:
+        """From `reading`, one video's share. Given events, which come in any order, wait for all of it."""
+        serial, kept = None, []
+        for item in reading:
+            if isinstance(item, float):
+                yield item
+                continue
+            if isinstance(item, ParacapError):
+                yield Failure(task.video_id, str(item))
+                return
+            if task.annotation or hand_over:
+                kept.append(item.features)
+            if item.is_last:
+                yield 1.0
+            if not task.annotation:
+                serial = serial or Serial(
+                    task.video_id, item.duration, self._mean_picture, detail, task.slide_changes
+                )
+                if clip := serial.add(item.features):
+                    features = joined(kept) if hand_over and item.is_last else clip.features
+                    yield replace(clip, features=features, video=item.video)
+            elif item.is_last:
+                yield _with_given_events(task, joined(kept), item.video)
+            if item.is_last:
+                return
 
-    def _describe(self, batch: list[Clip | Failure], hand_over: bool) -> Iterator[Update]:
+    def _describe(
+        self, batch: list[Clip | Failure], hand_over: bool
+    ) -> Generator[Update, None, Sequence[Sentence]]:
+        """The last clip may go on. Its sentences so far are then returned."""
+        so_far: Sequence[Sentence] = ()
         clips = [item for item in batch if isinstance(item, Clip)]
         ended: dict[str, Update] = {item.video_id: item for item in batch if isinstance(item, Failure)}
         due = deque(item.video_id for item in batch)
@@ -118,8 +146,19 @@ class Worker:
             clip = clips[number]
             if isinstance(part, Sentence):
                 yield Written(clip.video_id, part)
+            elif clip.goes_on:
+                so_far = part.sentences
             else:
-                ended[clip.video_id] = Finished(clip.video_id, part, clip if hand_over else None)
+                whole = replace(clip, events=list(clip.detected or clip.events), earlier=())
+                ended[clip.video_id] = Finished(clip.video_id, part, whole if hand_over else None)
             while due and due[0] in ended:
                 yield ended[due.popleft()]
-        yield from (ended[video_id] for video_id in due)
+        yield from (ended[video_id] for video_id in due if video_id in ended)
+        return so_far
+
+
+def _with_given_events(task: Task, features: Features, video: Video | None) -> Clip | Failure:
+    try:
+        return Clip(task.video_id, features, task.spans(features.duration), video=video)
+    except ParacapError as error:
+        return Failure(task.video_id, str(error))

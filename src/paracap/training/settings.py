@@ -27,7 +27,7 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     text_repeats: Weight | None = None
     """The same for the videos that sentences stand in for, if it differs."""
     style: str = ""
-    """Marks opening sentences, so that their phrasing stays out of the output, which has no style."""
+    """Marks opening sentences. The output is phrased like those without one, or `decoding.summary_style`."""
     max_words: Positive | None = None
     """Leave out longer sentences."""
     exclude: str | None = None
@@ -102,6 +102,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     decoding: DecodingOptions = DecodingOptions()
     data: tuple[Source, ...] = ()
     val: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.data and self.decoding.summary_style not in ("", *(source.style for source in self.data)):
+            raise ValueError("decoding.summary_style is not the style of any data")
 
 
 def _baseline(memory: str) -> Table:

@@ -31,6 +31,7 @@ _MOST_HELD_OUT = 200
 def tuning_defaults(base: TrainedModel) -> Table:
     """The settings that take a preset's place."""
     inherited = msgspec.to_builtins({"model": base.network.config, "decoding": base.decoding})
+    inherited["decoding"]["summary_style"] = ""  # the new captions have no style
     if base.network.config.language_model:
         return merged([PRESETS["full"], inherited, {"training": _ADAPTING}])
     training = _TUNING if base.network.config.centred else _TUNING | _UNCENTRED

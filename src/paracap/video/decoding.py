@@ -1,7 +1,7 @@
 """Decoding chosen frames from as few packets as possible."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import chain, pairwise
 from pathlib import Path
@@ -42,16 +42,15 @@ class FrameSource:
             scan.first_frame.interlaced_frame or self._is_order_unknown
         )
 
-    def frames(self, indices: NDArray[np.intp]) -> Iterator[av.VideoFrame]:
-        """The frame for each of the strictly ascending indices."""
-        if not len(indices):
-            return
-        entries = self._entries_for(indices)
-        reached = np.maximum.accumulate(self._packet_of[indices])
-        breaks = np.flatnonzero(self._entries[entries[1:]] > reached[:-1]) + 1
+    def frames(self, batches: Iterable[NDArray[np.intp]]) -> Iterator[av.VideoFrame]:
+        """The frame for each of the strictly ascending indices. Batches are taken only as needed."""
         with closing(Cursor(self._path, self._stream_index, self._packets)) as cursor:
-            for run in np.split(indices, breaks):
-                yield from self._decode_run(cursor, deque(run.tolist()))
+            for indices in filter(len, batches):
+                entries = self._entries_for(indices)
+                reached = np.maximum.accumulate(self._packet_of[indices])
+                breaks = np.flatnonzero(self._entries[entries[1:]] > reached[:-1]) + 1
+                for run in np.split(indices, breaks):
+                    yield from self._decode_run(cursor, deque(run.tolist()))
 
     def _entries_for(self, indices: NDArray[np.intp]) -> NDArray[np.intp]:
         """For each frame, the place in `_entries` of the keyframe that it is decoded from."""

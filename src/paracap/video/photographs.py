@@ -1,7 +1,8 @@
 """A photograph is read as a video of one frame."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import av
@@ -23,8 +24,8 @@ class Photograph:
 
     path: Path
 
-    def frames(self, indices: NDArray[np.intp]) -> Iterator[av.VideoFrame]:
-        for _ in indices:
+    def frames(self, batches: Iterable[NDArray[np.intp]]) -> Iterator[av.VideoFrame]:
+        for _ in chain.from_iterable(batches):
             if (picture := read_photograph(self.path)) is None:
                 raise Fault("has changed since it was opened")
             yield av.VideoFrame.from_ndarray(np.asarray(picture), "rgb24")

@@ -1,8 +1,9 @@
 """The public face of a video file: its timeline, and its frames on demand."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import chain, tee
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -72,10 +73,18 @@ class Video:
         if (np.diff(indices, prepend=0, append=len(self.times) - 1) < 0).any():
             raise ValueError(f"frame indices must ascend within 0 to {len(self.times) - 1}")
         distinct, repeats = np.unique(indices, return_counts=True)
-        converter = FrameConverter(self._orientation)
+        for count, frame in zip(repeats, self.frames_as_chosen([distinct]), strict=True):
+            yield from [frame] * count
+
+    def frames_as_chosen(self, batches: Iterable[NDArray[np.intp]]) -> Iterator[Frame]:
+        """For strictly ascending indices, of which each batch may depend on the frames of those before.
+
+        A batch that does not begin at a keyframe decodes some packets again.
+        """
+        converter, (batches, copies) = FrameConverter(self._orientation), tee(batches)
         with blaming(self.path):
-            for index, count, frame in zip(distinct, repeats, self._source.frames(distinct), strict=True):
-                yield from [Frame(float(self.times[index]), frame, converter, self.path)] * count
+            for frame, index in zip(self._source.frames(batches), chain.from_iterable(copies), strict=True):
+                yield Frame(float(self.times[index]), frame, converter, self.path)
 
 
 def open_video(path: StrPath) -> Video:
