@@ -1,9 +1,6 @@
 """The backbone's fast path beside float32: time a frame, and how far the embeddings move.
 
-    python benchmarks/backbone.py msrvtt/dev
-
-To measure as on a processor with AVX2 alone, set ONEDNN_MAX_CPU_ISA=AVX2 ATEN_CPU_CAPABILITY=avx2
-MKL_ENABLE_INSTRUCTIONS=AVX2.
+python benchmarks/backbone.py msrvtt/dev
 """
 
 import time

@@ -1,4 +1,6 @@
-"""SmolVLM2 as people run it, through transformers: bfloat16, without image splitting, greedy.
+"""SmolVLM2 as people run it, through transformers: without image splitting, greedy.
+
+It computes in bfloat16 where the processor does, and otherwise in float32.
 
 python benchmarks/peer.py clips FOLDER OUTPUT.json
 python benchmarks/peer.py videos FOLDER OUTPUT.json [--events CAPTIONS.json]
@@ -14,6 +16,7 @@ import numpy as np
 import torch
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
+from paracap.backbone.devices import fast_dtype
 from paracap.storage.hub import model_folder
 from paracap.video import find_videos, open_video
 
@@ -23,7 +26,7 @@ app = cyclopts.App()
 def captioner(size: str, request: str) -> Callable[[list[np.ndarray]], str]:
     folder = model_folder(f"HuggingFaceTB/SmolVLM2-{size}-Video-Instruct")
     processor = AutoProcessor.from_pretrained(folder)
-    model = AutoModelForImageTextToText.from_pretrained(folder, dtype=torch.bfloat16)
+    model = AutoModelForImageTextToText.from_pretrained(folder, dtype=fast_dtype(torch.device("cpu")))
 
     def caption(frames: list[np.ndarray]) -> str:
         content = [*({"type": "image"} for _ in frames), {"type": "text", "text": request}]
@@ -31,9 +34,7 @@ def captioner(size: str, request: str) -> Callable[[list[np.ndarray]], str]:
             [{"role": "user", "content": content}], add_generation_prompt=True
         )
         inputs = processor(text=prompt, images=[frames], do_image_splitting=False, return_tensors="pt")
-        tokens = model.generate(
-            **inputs.to(torch.bfloat16), do_sample=False, max_new_tokens=32, use_cache=True
-        )
+        tokens = model.generate(**inputs.to(model.dtype), do_sample=False, max_new_tokens=32, use_cache=True)
         return processor.decode(tokens[0, inputs.input_ids.shape[1] :], skip_special_tokens=True).strip()
 
     return caption

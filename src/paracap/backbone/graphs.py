@@ -67,9 +67,10 @@ def has_integer_products() -> bool:
     weights = ops.multiply(ops.convert(ops.constant(np.ones((64, 64), np.int8)), np.float32), np.float32(2))
     rounded = ops.fake_quantize(ops.convert(rows, np.float32), *np.array([0, 255] * 2, np.float32), 256)
     probe = openvino.Model([ops.matmul(rounded, weights, False, True)], [rows])
-    nodes = (
-        _core().compile_model(probe, "CPU", {"INFERENCE_PRECISION_HINT": "f32"}).get_runtime_model().get_ops()
-    )
+    model = _core().compile_model(probe, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    # OpenVINO's bindings set themselves up in their first call, and deadlock if two threads make it.
+    model(np.zeros((64, 64), np.uint8))
+    nodes = model.get_runtime_model().get_ops()
     return any("brgemm" in node.get_rt_info()["primitiveType"].astype(str) for node in nodes)
 
 

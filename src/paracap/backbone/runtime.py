@@ -84,8 +84,6 @@ class OpenVinoRuntime:
         )
         self.input_shape = tuple(self._model.input().shape)[1:]
         self.workers = 2 * self._model.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")  # none ever waits
-        # OpenVINO's bindings set themselves up in their first call, and deadlock if two threads make it.
-        self(np.zeros((1, *self.input_shape), self._model.input().element_type.to_dtype()))
 
     def __call__(self, batch: NDArray) -> tuple[NDArray[np.float32], ...]:
         return self._model.create_infer_request().infer(batch).to_tuple()
