@@ -227,23 +227,23 @@ def test_two_processes_train_the_same_model_as_one(library, store, tmp_path, mon
     arguments += [f"--set={key}={value}" for key, value in changes.items()]
     monkeypatch.setenv("PARACAP_EXACT", "1")
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", socket.if_indextoname(1))
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
     launcher = [
         sys.executable,
         "-m",
         "torch.distributed.run",
         "--nproc-per-node=2",
-        "--master-addr=127.0.0.1",
-        f"--master-port={port}",
+        "--rdzv-backend=c10d",
+        "--rdzv-endpoint=127.0.0.1:0",  # a port chosen beforehand could be taken by another test
+        "--local-addr=127.0.0.1",
     ]
     launched = subprocess.run(
         [*launcher, "-m", "paracap", *arguments, "--device=cpu", "-o", tmp_path / "two"],
-        check=True,
+        check=False,
         timeout=180,
         capture_output=True,
         text=True,
     )
+    assert launched.returncode == 0, launched.stderr
     assert launched.stderr.count("first 1 words only") == 1
     paracap.train(
         library / "train.json",

@@ -4,9 +4,11 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+import paracap
 from paracap.training import tuning
 from paracap.training.optimizer import Optimizer
 from paracap.training.settings import TrainingConfig
+from tests.films import sentence
 
 
 def stored(folder, name):
@@ -100,3 +102,34 @@ def test_only_trainable_parameters_are_averaged_and_stored():
         assert module.weight.item() == pytest.approx(0.1 * before + 0.9 * after)
     assert module.weight.item() == after != before
     assert not [name for name in optimizer.state() if "bias" in name]
+
+
+def test_a_video_of_one_event_gets_the_summary_style_and_its_captions_tune_that(
+    train, library, store, tmp_path
+):
+    def labelled(name, text):
+        rows = [f"{video},0,2,{text}" for video in stored(library, "train.json")]
+        (tmp_path / name).write_text("\n".join(["video,start,end,sentence", *rows]))
+        return tmp_path / name
+
+    def texts(folder):
+        captioner, events = paracap.load(folder), ([(0, 2)], [(0, 1), (1, 2)])
+        return [
+            next(captioner.caption_features(store, {"red-blue": each})).sentences[0].text for each in events
+        ]
+
+    brief = labelled("brief.csv", "Lights shine.")
+    (tmp_path / "run.toml").write_text(f"[[data]]\npath = '{brief}'\nstyle = 'brief'")
+    quick = {"training.min_steps": 150, "training.batch_size": 8, "training.learning_rate": 5e-3}
+    with pytest.raises(paracap.ParacapError, match="no data has the style 'brief'"):
+        train(tmp_path / "base", {"decoding.summary_style": "brief"})
+    train(
+        tmp_path / "base", quick | {"decoding.summary_style": "brief"}, config=tmp_path / "run.toml", val=()
+    )
+    assert texts(tmp_path / "base") == ["Lights shine.", sentence("red")]
+
+    mine = labelled("mine.csv", "Colours change.")
+    train(tmp_path / "tuned", quick | {"training.held_out": 0}, mine, base=tmp_path / "base", val=())
+    assert texts(tmp_path / "tuned")[0] == "Colours change."
+    moved = (weights(tmp_path / "tuned")["styles"] - weights(tmp_path / "base")["styles"]).norm(dim=1)
+    assert moved[1] > moved[0]

@@ -24,6 +24,13 @@ def exact() -> bool:
     return bool(os.environ.get("PARACAP_EXACT"))
 
 
+def cast_linear_layers(module: torch.nn.Module, dtype: torch.dtype) -> None:
+    """Once, where autocast would convert them at every call."""
+    for layer in module.modules():
+        if isinstance(layer, torch.nn.Linear):
+            layer.to(dtype)
+
+
 def fast_dtype(device: torch.device) -> torch.dtype:
     """bfloat16 where the hardware computes in it. Emulated, it is slower than float32."""
     if device.type == "cuda":

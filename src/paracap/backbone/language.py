@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from paracap.backbone import graphs, llama_graph, rounding
-from paracap.backbone.devices import fast_dtype
+from paracap.backbone.devices import cast_linear_layers, fast_dtype
 from paracap.backbone.towers import load_smolvlm
 from paracap.storage.hub import load_pretrained, model_identity
 
@@ -92,9 +92,7 @@ class TorchLanguage:
         self.batch_size = 8 if device.type == "cpu" else 64
         self._device, self._dtype = device, fast_dtype(device)
         self._llama = llama.to(device)
-        for layer in llama.modules():
-            if isinstance(layer, torch.nn.Linear):
-                layer.to(self._dtype)  # once, where autocast would convert at every call
+        cast_linear_layers(llama, self._dtype)
 
     def start(self) -> Pass:
         from transformers import DynamicCache

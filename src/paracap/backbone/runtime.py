@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from safetensors.torch import load_file
 
 from paracap.backbone import graphs, int8, merging, towers
-from paracap.backbone.devices import fast_dtype
+from paracap.backbone.devices import cast_linear_layers, fast_dtype
 from paracap.backbone.towers import FrameTower, Tower
 from paracap.storage.hub import model_identity
 
@@ -54,9 +54,7 @@ class TorchRuntime:
         self.input_shape: tuple[int, ...] = tower.input_shape
         self.batch_size = 4 if device.type == "cpu" else 32
         self._tower, self._device, self._dtype = tower.eval().to(device), device, dtype
-        for layer in tower.modules():
-            if isinstance(layer, torch.nn.Linear):
-                layer.to(dtype)  # once, where autocast would convert at every call
+        cast_linear_layers(tower, dtype)
 
     @torch.inference_mode()
     def __call__(self, batch: NDArray) -> tuple[NDArray[np.float32], ...]:

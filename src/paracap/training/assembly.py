@@ -85,6 +85,10 @@ def assemble(
     styles = tuple(
         dict.fromkeys([*(base.styles if base else [""]), *(source.style for source in settings.data)])
     )
+    if settings.decoding.summary_style not in styles:
+        raise ParacapError(
+            f"decoding.summary_style: no data has the style {settings.decoding.summary_style!r}"
+        )
     first = len(known) if base else 0
     words = embed(vocabulary.words[first:]) if len(vocabulary) > first else None
 

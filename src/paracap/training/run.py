@@ -36,6 +36,7 @@ from paracap.training.tuning import (
     allowing_taught_words,
     bolder_for_a_new_language,
     set_aside,
+    teaching_summaries,
     tuning_defaults,
 )
 from paracap.training.validation import Validation
@@ -148,6 +149,8 @@ def _read_inputs(
     used = {example.video_id for example in examples if example.video_id}
     defaults = bolder_for_a_new_language(defaults, examples, base) if base else defaults
     settings = settings_over(allowing_taught_words(defaults, examples))
+    if base:
+        examples = teaching_summaries(examples, settings.decoding.summary_style)
 
     validation = None
     if settings.val:

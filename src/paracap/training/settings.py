@@ -103,10 +103,6 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     data: tuple[Source, ...] = ()
     val: tuple[str, ...] = ()
 
-    def __post_init__(self) -> None:
-        if self.data and self.decoding.summary_style not in ("", *(source.style for source in self.data)):
-            raise ValueError("decoding.summary_style is not the style of any data")
-
 
 def _baseline(memory: str) -> Table:
     return {

@@ -4,6 +4,7 @@ import logging
 import math
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 
 import msgspec
 
@@ -31,7 +32,6 @@ _MOST_HELD_OUT = 200
 def tuning_defaults(base: TrainedModel) -> Table:
     """The settings that take a preset's place."""
     inherited = msgspec.to_builtins({"model": base.network.config, "decoding": base.decoding})
-    inherited["decoding"]["summary_style"] = ""  # the new captions have no style
     if base.network.config.language_model:
         return merged([PRESETS["full"], inherited, {"training": _ADAPTING}])
     training = _TUNING if base.network.config.centred else _TUNING | _UNCENTRED
@@ -57,6 +57,16 @@ def bolder_for_a_new_language(defaults: Table, examples: Sequence[Example], base
         return defaults
     known = [word in base.vocabulary for e in examples for event in e.events for word in event.captions[0]]
     return merged([defaults, {"training": _NEW_LANGUAGE}]) if 2 * sum(known) < len(known) else defaults
+
+
+def teaching_summaries(examples: Sequence[Example], style: str) -> list[Example]:
+    """A video of one event is captioned in the summary style, so its caption tunes that style."""
+    return [
+        replace(e, source=msgspec.structs.replace(e.source, style=style))
+        if len(e.events) == 1 and not e.source.style
+        else e
+        for e in examples
+    ]
 
 
 def set_aside(
