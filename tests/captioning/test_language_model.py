@@ -11,7 +11,6 @@ from transformers import SmolVLMForConditionalGeneration
 import paracap
 from paracap.backbone import graphs
 from paracap.backbone.language import Adaptation, load_language
-from paracap.backbone.merging import merged_pass
 from paracap.backbone.runtime import load_runtime
 from paracap.backbone.towers import FrameTower
 from paracap.captioning import language_writer
@@ -97,19 +96,6 @@ def test_frame_tokens_are_the_pretrained_models_own(smol):
     whole = SmolVLMForConditionalGeneration.from_pretrained(smol).model
     expected = whole.connector(whole.vision_model(pixels.permute(0, 3, 1, 2) / 127.5 - 1).last_hidden_state)
     torch.testing.assert_close(FrameTower(smol, 128)(pixels)[0], expected, atol=1e-4, rtol=1e-3)
-
-
-def test_merging_patches_that_are_the_same_changes_nothing(smol):
-    blocks = [FrameTower(smol, 128).model.encoder.layers[0]] * 3
-    generator = torch.Generator().manual_seed(0)
-    patches = torch.randn(1, 6, blocks[0].embed_dim, generator=generator)[
-        :, [0, 1, 2, 2, 1, 0, 3, 3, 3, 3, 4, 5]
-    ]
-    expected = patches
-    for block in blocks:
-        expected = block(expected, None)
-    torch.testing.assert_close(merged_pass(blocks, patches, {1: 7 / 12}), expected, atol=1e-4, rtol=1e-3)
-    assert not torch.allclose(merged_pass(blocks, patches, {1: 6 / 12}), expected, atol=1e-2)
 
 
 @pytest.mark.parametrize(

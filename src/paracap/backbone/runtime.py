@@ -12,9 +12,9 @@ import torch
 from numpy.typing import NDArray
 from safetensors.torch import load_file
 
-from paracap.backbone import graphs, int8, merging, towers
+from paracap.backbone import graphs, int8, towers
 from paracap.backbone.devices import cast_linear_layers, fast_dtype
-from paracap.backbone.towers import FrameTower, Tower
+from paracap.backbone.towers import Tower
 from paracap.storage.hub import model_identity
 
 
@@ -72,7 +72,7 @@ class OpenVinoRuntime:
     def __init__(self, make: Callable[[], Tower], calibration: Path, identity: str) -> None:
         files = [
             calibration,
-            *(Path(module) for module in (towers.__file__, merging.__file__, int8.__file__, __file__)),
+            *(Path(module) for module in (towers.__file__, int8.__file__, __file__)),
         ]
         self._model = graphs.compiled(
             calibration.stem,
@@ -89,8 +89,6 @@ class OpenVinoRuntime:
 
 def _export(tower: Tower, calibration: Path) -> Any:
     int8.quantize(tower.eval(), load_file(calibration), convolve=not graphs.has_integer_products())
-    if isinstance(tower, FrameTower):
-        tower.merges = True
     example = torch.zeros(1, *tower.input_shape, dtype=tower.input_dtype)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         traced = torch.export.export(tower, (example,))

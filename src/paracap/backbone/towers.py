@@ -5,12 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from paracap.backbone.merging import merged_pass
 from paracap.errors import ParacapError
 from paracap.storage.hub import load_pretrained, model_settings
-
-# The share of a frame's patches that is left from each block on. SigLIP's are too few to bear merging.
-_KEPT = {2: 0.75, 5: 0.5625, 7: 0.375, 9: 0.25}
 
 
 def _load_model(backbone: str) -> Any:
@@ -90,14 +86,10 @@ class FrameTower(nn.Module):
             grid[None], side // embeddings.patch_size, mode="bilinear", antialias=True
         )
         self.positions = nn.Buffer(grid)
-        self.merges = False  # takes one picture at a time, and half as long
 
     def forward(self, pixels: Tensor) -> tuple[Tensor]:
         patches = self.model.embeddings.patch_embedding(self.normalise(pixels)) + self.positions
-        patches, encoder = patches.flatten(2).transpose(1, 2), self.model.encoder
-        hidden = (
-            merged_pass(encoder.layers, patches, _KEPT) if self.merges else encoder(patches).last_hidden_state
-        )
+        hidden = self.model.encoder(patches.flatten(2).transpose(1, 2)).last_hidden_state
         return (self.connector(self.model.post_layernorm(hidden)),)
 
 

@@ -4,7 +4,9 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from heapq import nlargest
 from itertools import islice
+from operator import attrgetter
 
 import numpy as np
 import torch
@@ -30,6 +32,7 @@ from paracap.results import Sentence
 from paracap.storage.hub import load_tokenizer
 from paracap.vocabulary import split_words
 
+_CHOICE = 3  # batches of ready events to choose from; the rest wait, so that sentences come in order
 _UNTRUE = 20.0  # a penalty that rules a word out
 
 
@@ -80,7 +83,9 @@ class LanguageWriter:
                 for event in events
                 if not event.sentence and (not event.before or event.before.sentence)
             )
-            self._write(list(islice(ready, self._runtimes[1].batch_size)))
+            # A round costs much the same however few events it has, so long passages must not be left over.
+            nearest = islice(ready, _CHOICE * self._runtimes[1].batch_size)
+            self._write(nlargest(self._runtimes[1].batch_size, nearest, attrgetter("followers")))
             for number, events in enumerate(untold):
                 while events and (sentence := events[0].sentence):
                     events.popleft()
@@ -100,6 +105,7 @@ class LanguageWriter:
             )
             for event, words in zip(events, scene_words, strict=True)
         ]
+        rules = [*self._rules(events), self._check.rule(pictures, options.checking, options.beams)]
         seen = look(prompts, self._runtimes[0])
         # The earlier sentences choose how this one opens: "He", "The" or "A". The rest is written without
         # them, or their things would be named again, whether they are in the frames or not.
@@ -109,7 +115,6 @@ class LanguageWriter:
                 [prompts[row] for row in later], [thinned(seen[row]) for row in later], 1
             )
             decoder.first[later] = remembering.first
-        rules = [*self._rules(events), self._check.rule(pictures, options.checking, options.beams)]
         beams = search(decoder, len(events), config.max_words, rules, options, self._device)
         chosen = choose(beams.to(torch.device("cpu")), options.length_power)
         for event, words, (tokens, confidence) in zip(events, scene_words, chosen, strict=True):

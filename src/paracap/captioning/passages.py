@@ -30,6 +30,7 @@ class ShownEvent:
     agents: tuple[Box, ...]
     before: "ShownEvent | None" = None
     place: int = 0  # in its passage
+    followers: int = 0
     sentence: Sentence | None = None
 
     def earlier(self) -> list[str]:
@@ -65,6 +66,10 @@ def shown_events(clip: Clip, adapters: Adapters, same_scene: float) -> Iterator[
         )
         if last and reads_on(last, event):
             event.before, event.place = last, last.place + 1
+            earlier: ShownEvent | None = last
+            while earlier:
+                earlier.followers += 1
+                earlier = earlier.before
         yield (last := event)
 
 

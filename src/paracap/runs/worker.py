@@ -32,7 +32,7 @@ from paracap.video import Video
 
 # Videos are described together, but no finished one waits long for company.
 _BATCH_VIDEOS = 32
-_BATCH_SECONDS = 5.0
+_BATCH_SECONDS = 10.0
 
 Reading = Generator[float | Stretch | ParacapError, None, None]
 
