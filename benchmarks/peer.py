@@ -2,7 +2,7 @@
 
 It computes in bfloat16 where the processor does, and otherwise in float32.
 
-python benchmarks/peer.py clips FOLDER OUTPUT.json
+python benchmarks/peer.py clips FOLDER --output OUTPUT.json
 python benchmarks/peer.py videos FOLDER OUTPUT.json [--events CAPTIONS.json]
 """
 
@@ -41,7 +41,7 @@ def captioner(size: str, request: str) -> Callable[[list[np.ndarray]], str]:
 
 
 @app.command
-def clips(folder: Path, output: Path) -> None:
+def clips(folder: Path, *, output: Path) -> None:
     """256M, on four frames of each clip."""
     caption, results = captioner("256M", "Describe this video in one sentence of under ten words."), {}
     for video_id, path in find_videos([folder]).items():
