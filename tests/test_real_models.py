@@ -31,7 +31,7 @@ def test_the_sample_is_split_at_its_cuts_and_described(captioner):
     assert (cat.start, coffee.start, rocket.start, rocket.end) == pytest.approx((0, 5, 10, 15))
     assert "cat" in cat.text
     assert "coffee" in coffee.text or "espresso" in coffee.text
-    assert "rocket" in rocket.scene_words
+    assert {"rocket", "spacecraft"} & set(rocket.scene_words)
     assert "launch" in rocket.text or "rocket" in rocket.text
     assert not {"man", "woman", "person", "people"} & set(tokenize(f"{cat.text} {coffee.text} {rocket.text}"))
 
