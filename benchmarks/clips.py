@@ -25,10 +25,12 @@ def main(folder: Path, references: Path, *, clips: int | None = None, peer_clips
     with TemporaryDirectory() as scratch:
         output = Path(scratch, "all.json")
         seconds = seconds_a_clip(ours, paths, output)
-        cider = paracap.evaluate(output, references, meteor=False)
-        print(
-            f"builtin: {seconds:.3f} s a clip; CIDEr {cider.cider:.1f}", cider.intervals["cider"], flush=True
-        )
+        print(f"builtin: {seconds:.3f} s a clip", flush=True)
+        if not clips:  # the others would count as empty
+            scores = paracap.evaluate(output, references, meteor=False)
+            print(
+                "CIDEr {:.1f} ({:.1f} to {:.1f})".format(scores.cider, *scores.intervals["cider"]), flush=True
+            )
         if peer_clips:
             peer = [sys.executable, Path(__file__).with_name("peer.py"), "clips", "--output"]
             print(f"SmolVLM2-256M: {seconds_a_clip(peer, paths[:peer_clips], output):.3f} s a clip")

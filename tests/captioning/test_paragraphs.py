@@ -88,6 +88,12 @@ def test_memory_carries_within_a_scene_and_not_into_another(memory):
     assert reading([third]) == roughly(describe(model, features, THIRDS[2:]))
 
 
+def test_with_no_event_remembered_each_is_written_as_if_alone_however_many_there_are():
+    model, features = tiny.model(), tiny.features()
+    alone = [sentence for event in THIRDS for sentence in describe(model, features, [event])]
+    assert reading(describe(model, features, THIRDS * 30, same_scene=1.1)) == roughly(alone * 30)
+
+
 def test_given_events_are_read_in_time_order_and_returned_in_their_own():
     model, features, order = tiny.model(), tiny.features(), [2, 0, 1]
     in_time = describe(model, features, THIRDS)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -22,6 +23,15 @@ from paracap.results import Box, Sentence
 from paracap.vocabulary import END, split_words
 
 _SHOWN_WORDS = 8
+_SIDE_BY_SIDE = 64
+
+
+class _Passage(NamedTuple):
+    """Events that are written one after another."""
+
+    clip_number: int
+    features: Features
+    events: Sequence[Span]
 
 
 class NetworkWriter:
@@ -37,22 +47,25 @@ class NetworkWriter:
         self._rules = NeverSay.all_of(filter(None, phrases), self._device)
 
     def write(self, clips: Sequence[Clip]) -> Iterator[tuple[int, Sentence]]:
-        groups: dict[tuple[bool, bool], dict[int, Clip]] = defaultdict(dict)
+        groups: dict[tuple[bool, bool], list[_Passage]] = defaultdict(list)
         for number, clip in enumerate(clips):
-            groups[bool(clip.detected), clip.is_one_event][number] = clip
-        for (detected, whole), group in groups.items():
+            groups[bool(clip.detected), clip.is_one_event].append(
+                _Passage(number, clip.features, clip.events)
+            )
+        for (detected, whole), passages in groups.items():
             # Detected events may repeat themselves, to be merged; a ban would only make them paraphrase.
             options = msgspec.structs.replace(self._options, paragraph_ngram=0) if detected else self._options
-            yield from self._write(group, options, self._summary_style if whole else 0)
+            if options.same_scene > 1 and not options.paragraph_ngram:  # no event depends on another
+                passages = [each._replace(events=[event]) for each in passages for event in each.events]
+            for first in range(0, len(passages), _SIDE_BY_SIDE):
+                batch = passages[first : first + _SIDE_BY_SIDE]
+                yield from self._write(batch, options, self._summary_style if whole else 0)
 
     def _write(
-        self, clips: dict[int, Clip], options: DecodingOptions, style: int
+        self, passages: Sequence[_Passage], options: DecodingOptions, style: int
     ) -> Iterator[tuple[int, Sentence]]:
-        rows = {
-            number: [visible_rows(clip.features, *event) for event in clip.events]
-            for number, clip in clips.items()
-        }
-        most_snippets = max(len(snippets) for events in rows.values() for snippets in events)
+        rows = [[visible_rows(each.features, *event) for event in each.events] for each in passages]
+        most_snippets = max(len(snippets) for events in rows for snippets in events)
         search = ParagraphSearch(
             self._prepared,
             options,
@@ -61,18 +74,18 @@ class NetworkWriter:
             self._twins,
             style,
         )
-        going = sorted(clips, key=lambda number: -len(rows[number]))
+        going = sorted(range(len(passages)), key=lambda index: -len(rows[index]))
         for place in range(len(rows[going[0]])):
-            numbers, going = going, [number for number in going if len(rows[number]) > place + 1]
-            videos = [(clips[number].features, [rows[number][place]]) for number in numbers]
+            indices, going = going, [index for index in going if len(rows[index]) > place + 1]
+            videos = [(passages[index].features, [rows[index][place]]) for index in indices]
             events = collate(videos, self._config, self._model.vocabulary)
             found, encoded = search.next_sentences(events.to(self._device), len(going))
             found, encoded = found.to(torch.device("cpu")), encoded.to(torch.device("cpu"))
-            for row, number in enumerate(numbers):
-                features, event = clips[number].features, clips[number].events[place]
+            for row, index in enumerate(indices):
+                number, features, spans = passages[index]
                 yield (
                     number,
-                    self._sentence(features, event, rows[number][place], row, events, found, encoded),
+                    self._sentence(features, spans[place], rows[index][place], row, events, found, encoded),
                 )
 
     def _sentence(

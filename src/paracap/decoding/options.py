@@ -18,7 +18,8 @@ class DecodingOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_
     specificity: float = 0.0
     """Favour the words that match the picture by this much. Needs a grounded model."""
     same_scene: float = -1.0
-    """An earlier event is remembered only if its pictures have at least this cosine to the present ones."""
+    """An earlier event is remembered only if its pictures have at least this cosine to the present ones.
+    Above 1, none is."""
     whole_sentences: bool = False
     """Cut a sentence that runs into the word limit back to where it could best have ended."""
     checking: float = 0.0
