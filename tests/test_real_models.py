@@ -13,6 +13,7 @@ import paracap
 from paracap.backbone import graphs
 from paracap.captioning.spelling import Spelling
 from paracap.captioning.trained import TrainedModel
+from paracap.features import pictures
 from paracap.features.extractor import Extractor
 from paracap.features.recipe import DEFAULT_DETECTOR, Recipe
 from paracap.metrics import tokenize
@@ -41,6 +42,15 @@ def test_no_scene_of_the_sample_is_lost_to_its_encoding(tmp_path):
     subprocess.run(["ffmpeg", "-v", "error", "-i", SAMPLE, *options, tmp_path / "small.mp4"], check=True)
     sentences = paracap.load(BUILTIN, device="cpu").caption(tmp_path / "small.mp4").sentences
     assert [sentence.start for sentence in sentences] == pytest.approx([0, 5, 10], abs=0.34)
+
+
+def test_a_clip_that_is_one_given_event_is_summed_up_from_four_of_its_own_frames(monkeypatch):
+    times, sketch = [], pictures.sketch
+    monkeypatch.setattr(pictures, "sketch", lambda frame: times.append(frame.time) or sketch(frame))
+    (sentence,) = paracap.load(BUILTIN, device="cpu").caption(SAMPLE, [(5, 10)]).sentences
+    assert len(times) == 4
+    assert all(5 <= time < 10 for time in [*times, sentence.frame_time])
+    assert "coffee" in sentence.text or "espresso" in sentence.text
 
 
 def test_a_store_without_frames_gets_the_model_that_can_read_it(tmp_path):

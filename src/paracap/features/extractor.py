@@ -19,7 +19,7 @@ from paracap.errors import VideoError
 from paracap.features import pictures
 from paracap.features.gathering import Gathering, Seen, Views
 from paracap.features.recipe import Recipe
-from paracap.features.sampling import even_snippets, even_times, follow_motion
+from paracap.features.sampling import even_snippets, even_times, follow_motion, gist_times
 from paracap.features.snippets import Features, Span
 from paracap.features.stretches import Stretch, horizons, joined
 from paracap.video import Frame, Video, open_video
@@ -56,11 +56,15 @@ class Extractor:
                     stretches = []
 
     def read(
-        self, paths: Sequence[Path], events: Callable[[int, float], Sequence[Span]] = lambda *_: ()
+        self,
+        paths: Sequence[Path],
+        events: Callable[[int, float], Sequence[Span]] = lambda *_: (),
+        gist: bool = False,
     ) -> Generator[float | Stretch | VideoError, None, None]:
         """Each video's stretches in turn, up to its last or an error; between them, the share that is read.
 
         `events` is given a video's number and duration, and returns the spans that must each get a frame.
+        With `gist`, a video that has just one span gets only a few frames, all within it.
         """
         workers = 1 if self._detector else self._tower.workers  # PyTorch takes all cores for one call
         readers, models = ThreadPoolExecutor(1), ThreadPoolExecutor(workers)
@@ -81,7 +85,9 @@ class Extractor:
         def read_all() -> Generator[Callable[[], Stretch] | VideoError, None, None]:
             for number, path in enumerate(paths):
                 try:
-                    yield from self._read(path, partial(events, number), partial(report, number), submit)
+                    yield from self._read(
+                        path, partial(events, number), gist, partial(report, number), submit
+                    )
                 except VideoError as error:
                     yield error
 
@@ -107,6 +113,7 @@ class Extractor:
         self,
         path: Path,
         events: Callable[[float], Sequence[Span]],
+        gist: bool,
         report: Callable[[float], None],
         submit: Callable[[list[Views]], Future[list[Seen]]],
     ) -> Iterator[Callable[[], Stretch]]:
@@ -114,6 +121,8 @@ class Extractor:
         video = open_video(path)
         times = even_times(video, self.recipe)
         spans = events(video.duration)
+        if gist and times is None and len(spans) == 1:
+            times = gist_times(*spans[0])
         snippets = (
             follow_motion(video, self.recipe.every, spans) if times is None else even_snippets(video, times)
         )

@@ -18,6 +18,7 @@ from paracap.video import Frame, Video
 _FEWEST_SNIPPETS = 5  # unless that is more than one a second
 _GLANCE_SECONDS, _MOST_GLANCES = 1 / 3, 9  # a snippet; their frames are held until it ends
 _SHORTEST = 0.95  # seconds
+_GIST_FRAMES, _GIST_SECONDS = 4, 5.0
 _USUAL_FRAMES = 30
 _STIRRING, _LIVELY = 0.004, 0.01  # shares of the picture in motion
 
@@ -41,6 +42,12 @@ def even_times(video: Video, recipe: Recipe) -> NDArray[np.float64] | None:
         return None
     count = recipe.snippets or _count(video, recipe.every)
     return (np.arange(count) + 0.5) * video.duration / count
+
+
+def gist_times(start: float, end: float) -> NDArray[np.float64]:
+    """A few evenly spread moments, for a model that sees only their mean."""
+    count = max(min(math.ceil(end - start), _GIST_FRAMES), round((end - start) / _GIST_SECONDS), 1)
+    return start + (np.arange(count) + 0.5) * (end - start) / count
 
 
 def even_snippets(video: Video, times: NDArray[np.float64]) -> Iterator[Sampled]:

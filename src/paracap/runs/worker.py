@@ -50,10 +50,12 @@ class Worker:
             raise ParacapError(f"bad decoding option: {error}") from error
         self._recipe, self._device = trained.recipe, pick_device(device)
         self._mean_picture = trained.network.lexicon.picture_mean.cpu().numpy()
+        shape = trained.network.config
+        self._averages = shape.average_snippets and shape.max_snippets == 1 and not shape.language_model
         trained.network.to(self._device)
         self._writer = (
             LanguageWriter(trained, options, self._device)
-            if trained.network.config.language_model
+            if shape.language_model
             else NetworkWriter(trained, options)
         )
         self._transcribing = None
@@ -70,7 +72,9 @@ class Worker:
     def _updates(self, tasks: Sequence[Task], detail: float, clips: bool) -> Iterator[Update]:
         waiting: list[Clip | Failure] = []
         since = time.monotonic()
-        with closing(self._read_store(tasks) if tasks[0].stored_as else self._read_files(tasks)) as reading:
+        with closing(
+            self._read_store(tasks) if tasks[0].stored_as else self._read_files(tasks, clips)
+        ) as reading:
             for task in tasks:
                 earlier: Sequence[Sentence] = ()
                 for item in self._clips(task, reading, detail, clips):
@@ -91,9 +95,11 @@ class Worker:
             )
         return Extractor(self._recipe, self._device)
 
-    def _read_files(self, tasks: Sequence[Task]) -> Reading:
+    def _read_files(self, tasks: Sequence[Task], hand_over: bool) -> Reading:
         paths = [task.source for task in tasks]
-        return self._extractor.read(paths, lambda number, duration: tasks[number].shown(duration))
+        return self._extractor.read(
+            paths, lambda number, duration: tasks[number].shown(duration), self._averages and not hand_over
+        )
 
     def _read_store(self, tasks: Sequence[Task]) -> Reading:
         store = Store(tasks[0].source)
