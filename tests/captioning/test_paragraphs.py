@@ -134,6 +134,11 @@ def test_the_paragraph_rule_frees_the_words_of_another_scene():
     assert [sentence.text for sentence in sentences] == ["Man.", "Woman.", "Man."]
 
 
+def test_no_repeat_holds_for_a_model_that_remembers_nothing():
+    sentences = describe(favouring(END, 3, 4, 5), with_a_cut_at(8), THIRDS, paragraph_ngram=1, same_scene=1.1)
+    assert len({sentence.text for sentence in sentences}) == 3
+
+
 def test_specificity_favours_the_word_nearest_to_the_picture():
     model, features = tiny.model(**tiny.OURS), tiny.features()
     sentences = describe(model, features, [(row, row + 1) for row in range(4)], specificity=1000)

@@ -68,7 +68,7 @@ def test_a_cancelled_run_carries_on_from_its_journal_in_order(captioner, videos,
 
 
 def test_another_thread_cancels_in_the_middle_of_a_video(captioner, videos, monkeypatch):
-    def endless(self, path, events, report, submit):
+    def endless(self, path, events, gist, report, submit):
         while True:
             report(0.5)
             time.sleep(0.01)

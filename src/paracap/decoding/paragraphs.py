@@ -117,7 +117,8 @@ class ParagraphSearch:
         if options.paragraph_ngram and not len(self._said):
             rules.append(NoRepeatedNgram(options.paragraph_ngram))
         elif options.paragraph_ngram:
-            said = self._said.masked_fill(~related[:, :_SAID_EVENTS, None], PAD).flatten(1)
+            counted = related | (options.same_scene > 1)  # without scenes, the whole paragraph counts
+            said = self._said.masked_fill(~counted[:, :_SAID_EVENTS, None], PAD).flatten(1)
             rules.append(NoRepeatedNgram(options.paragraph_ngram, said.repeat_interleave(options.beams, 0)))
             rules.append(NotTheSameSentence(self._said[:, 0].repeat_interleave(options.beams, 0)))
         if options.specificity and encoded.similarities is not None:
