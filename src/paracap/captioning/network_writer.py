@@ -55,7 +55,7 @@ class NetworkWriter:
         for (detected, whole), passages in groups.items():
             # Detected events may repeat themselves, to be merged; a ban would only make them paraphrase.
             options = msgspec.structs.replace(self._options, paragraph_ngram=0) if detected else self._options
-            if options.same_scene > 1 and not options.paragraph_ngram:  # no event depends on another
+            if options.forgets and not options.paragraph_ngram:  # no event depends on another
                 passages = [each._replace(events=[event]) for each in passages for event in each.events]
             for first in range(0, len(passages), _SIDE_BY_SIDE):
                 batch = passages[first : first + _SIDE_BY_SIDE]

@@ -30,3 +30,8 @@ class DecodingOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_
     """The style, of the training data's, for the sentence of a video that is one event."""
     never_say: tuple[str, ...] = ()
     """Words and phrases that are never written."""
+
+    @property
+    def forgets(self) -> bool:
+        """Whether no earlier event is ever remembered."""
+        return self.same_scene > 1

@@ -117,7 +117,7 @@ class ParagraphSearch:
         if options.paragraph_ngram and not len(self._said):
             rules.append(NoRepeatedNgram(options.paragraph_ngram))
         elif options.paragraph_ngram:
-            counted = related | (options.same_scene > 1)  # without scenes, the whole paragraph counts
+            counted = related | options.forgets  # without scenes, the whole paragraph counts
             said = self._said.masked_fill(~counted[:, :_SAID_EVENTS, None], PAD).flatten(1)
             rules.append(NoRepeatedNgram(options.paragraph_ngram, said.repeat_interleave(options.beams, 0)))
             rules.append(NotTheSameSentence(self._said[:, 0].repeat_interleave(options.beams, 0)))

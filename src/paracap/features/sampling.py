@@ -40,13 +40,16 @@ def even_times(video: Video, recipe: Recipe) -> NDArray[np.float64] | None:
     """The middles of equal snippets, if the recipe wants those: the papers' sampling, and a 3D CNN's."""
     if not (recipe.snippets or recipe.cnn):
         return None
-    count = recipe.snippets or _count(video, recipe.every)
-    return (np.arange(count) + 0.5) * video.duration / count
+    return _middles(0, video.duration, recipe.snippets or _count(video, recipe.every))
 
 
 def gist_times(start: float, end: float) -> NDArray[np.float64]:
     """A few evenly spread moments, for a model that sees only their mean."""
     count = max(min(math.ceil(end - start), _GIST_FRAMES), round((end - start) / _GIST_SECONDS), 1)
+    return _middles(start, end, count)
+
+
+def _middles(start: float, end: float, count: int) -> NDArray[np.float64]:
     return start + (np.arange(count) + 0.5) * (end - start) / count
 
 
