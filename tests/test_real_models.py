@@ -81,8 +81,8 @@ def test_the_fast_path_stays_close_to_float32(monkeypatch):
 def test_the_default_model_runs_on_a_processor_with_avx2_alone():
     code = """
 import sys, paracap
-from paracap.backbone import graphs
-assert not graphs.has_integer_products()
+from paracap.backbone import engine
+assert not engine.has_integer_products()
 print(paracap.load(device="cpu").caption(sys.argv[1], [(0, 5)]).text)
 """
     capped = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}

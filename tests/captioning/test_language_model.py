@@ -9,7 +9,7 @@ import torch
 from transformers import SmolVLMForConditionalGeneration
 
 import paracap
-from paracap.backbone import graphs
+from paracap.backbone import engine, graphs
 from paracap.backbone.language import Adaptation, load_language
 from paracap.backbone.runtime import load_runtime
 from paracap.backbone.towers import FrameTower
@@ -118,7 +118,7 @@ def test_cached_steps_of_padded_prompts_equal_the_training_pass(
     if not (exact or graphs.runs_graphs(CPU)):
         pytest.skip("OpenVINO does not run here")
     if convolve:
-        monkeypatch.setattr(graphs, "has_integer_products", lambda: False)
+        monkeypatch.setattr(engine, "has_integer_products", lambda: False)
     language = load_language(smol, Adaptation.of(model.network.factors(), model.network.sayable), CPU)
     batch = collate_prompts(prompts, tokenizer, look(prompts, load_runtime(FrameTower, smol, CPU, 128)))
     decoder = PromptedDecoder(language.start(), batch.tokens, batch.frames, model.network.sayable, 2)

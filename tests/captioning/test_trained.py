@@ -4,7 +4,8 @@ from dataclasses import replace
 import pytest
 import torch
 
-from paracap.captioning.trained import MANIFEST, WEIGHTS, TrainedModel
+from paracap.captioning.manifest import MANIFEST
+from paracap.captioning.trained import WEIGHTS, TrainedModel
 from paracap.decoding.options import DecodingOptions
 from paracap.errors import ParacapError
 from paracap.features.recipe import Recipe

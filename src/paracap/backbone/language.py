@@ -13,7 +13,7 @@ from torch import Tensor
 from paracap.backbone import graphs, llama_graph, rounding
 from paracap.backbone.devices import cast_linear_layers, fast_dtype
 from paracap.backbone.towers import load_smolvlm
-from paracap.storage.hub import load_pretrained, model_identity
+from paracap.storage.hub import load_pretrained, model_identity, plain_name
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ class GraphLanguage:
 
         files = map(Path, (llama_graph.__file__, rounding.__file__, __file__))
         sources = [model_identity(name).encode(), adapters, *map(Path.read_bytes, files)]
-        self._model = graphs.compiled(f"{graphs.plain_name(name)}.Language", sources, build, {})
+        self._model = graphs.compiled(f"{plain_name(name)}.Language", sources, build, {})
 
     def start(self) -> Pass:
         request = self._model.create_infer_request()

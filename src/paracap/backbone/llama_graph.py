@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from paracap.backbone.graphs import import_openvino
+from paracap.backbone.engine import import_openvino
 from paracap.backbone.rounding import Node, integer_products, rounded
 
 

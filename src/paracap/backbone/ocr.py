@@ -12,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 
 from paracap.backbone.devices import fast_dtype
-from paracap.backbone.graphs import import_openvino
+from paracap.backbone.engine import import_openvino
 from paracap.errors import needs_extra
 
 Pixels = NDArray[np.uint8]
@@ -24,7 +24,7 @@ _IN_USE = Lock()
 
 @cache
 def _engine() -> Any:
-    """It holds OpenVINO cores, which must not end before the process does: see `graphs._core`."""
+    """It holds OpenVINO cores, which must not end before the process does: see `engine.core`."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime, which stands in off x86, reports by default
     has_openvino = find_spec("openvino") and import_openvino()
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from paracap.backbone import graphs
+from paracap.backbone import engine
 
 Node = Any
 
@@ -16,7 +16,7 @@ _REACH = 4.5  # standard deviations
 
 def rounded(matrix: NDArray[np.float32]) -> Node:
     """Stored as bytes, with a scale for each row."""
-    ops = graphs.import_openvino().opset13
+    ops = engine.import_openvino().opset13
     scale = abs(matrix).max(1, keepdims=True).clip(1e-12) / 127
     levels = ops.convert(ops.constant(np.rint(matrix / scale + 128).astype(np.uint8)), np.float32)
     zero = ops.convert(ops.constant(np.full(scale.shape, 128, np.uint8)), np.float32)
@@ -25,9 +25,9 @@ def rounded(matrix: NDArray[np.float32]) -> Node:
 
 def integer_products(x: Node) -> Callable[[NDArray[np.float32]], Node]:
     """Round `x` [rows, slots, width], whose values are about standard normal, to multiply it by matrices."""
-    ops = graphs.import_openvino().opset13
+    ops = engine.import_openvino().opset13
     convolve, shape = (
-        not graphs.has_integer_products(),
+        not engine.has_integer_products(),
         ops.concat([ops.gather(ops.shape_of(x), [0, 1], 0), np.array([-1])], 0),
     )
     if convolve:

@@ -12,10 +12,10 @@ import torch
 from numpy.typing import NDArray
 from safetensors.torch import load_file
 
-from paracap.backbone import graphs, int8, towers
+from paracap.backbone import engine, graphs, int8, towers
 from paracap.backbone.devices import cast_linear_layers, fast_dtype
 from paracap.backbone.towers import Tower
-from paracap.storage.hub import model_identity
+from paracap.storage.hub import model_identity, plain_name
 
 
 class Runtime(Protocol):
@@ -36,7 +36,7 @@ def load_runtime(kind: type[Tower], name: str, device: torch.device, *shape: int
 
 
 def calibration_file(kind: type[Tower], name: str) -> Path:
-    return Path(__file__).with_name("calibration") / f"{graphs.plain_name(name)}.{kind.__name__}.safetensors"
+    return Path(__file__).with_name("calibration") / f"{plain_name(name)}.{kind.__name__}.safetensors"
 
 
 def first_outputs(tower: Runtime, items: NDArray) -> NDArray[np.float32]:
@@ -88,8 +88,8 @@ class OpenVinoRuntime:
 
 
 def _export(tower: Tower, calibration: Path) -> Any:
-    int8.quantize(tower.eval(), load_file(calibration), convolve=not graphs.has_integer_products())
+    int8.quantize(tower.eval(), load_file(calibration), convolve=not engine.has_integer_products())
     example = torch.zeros(1, *tower.input_shape, dtype=tower.input_dtype)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         traced = torch.export.export(tower, (example,))
-        return graphs.import_openvino().convert_model(traced, input=list(example.shape))
+        return engine.import_openvino().convert_model(traced, input=list(example.shape))

@@ -14,7 +14,7 @@ from torch import Tensor
 from paracap.backbone import graphs, rounding, whisper_graph
 from paracap.backbone.devices import fast_dtype
 from paracap.backbone.voice import RATE
-from paracap.storage.hub import load_pretrained, model_identity
+from paracap.storage.hub import load_pretrained, model_identity, plain_name
 
 WINDOW = 30 * RATE  # samples
 
@@ -91,7 +91,7 @@ class GraphWhisper:
         halves = cache(lambda: whisper_graph.WhisperGraphs(_load_model(name, torch.float32)))
         files = map(Path, (whisper_graph.__file__, rounding.__file__))
         sources = [model_identity(name).encode(), *map(Path.read_bytes, files)]
-        stem = graphs.plain_name(name)
+        stem = plain_name(name)
         self._encoder = graphs.compiled(f"{stem}.Encoder", sources, lambda: halves().encoder(), {})
         self._decoder = graphs.compiled(f"{stem}.Decoder", sources, lambda: halves().decoder(), {})
 

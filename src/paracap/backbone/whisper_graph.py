@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from paracap.backbone.graphs import import_openvino
+from paracap.backbone.engine import import_openvino
 from paracap.backbone.rounding import Node, rounded
 
 

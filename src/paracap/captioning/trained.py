@@ -1,37 +1,24 @@
 """A trained model, and its folder of JSON and safetensors."""
 
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 import torch
 
+from paracap.captioning.manifest import MANIFEST, Manifest, read_manifest
 from paracap.decoding.options import DecodingOptions
 from paracap.errors import ParacapError
 from paracap.features.recipe import Recipe
 from paracap.model.adapters import Adapters
 from paracap.model.config import ModelConfig, Sizes
 from paracap.model.network import Network
-from paracap.storage.arrays import read_arrays, read_json, write_arrays, write_json
+from paracap.storage.arrays import read_arrays, write_arrays, write_json
 from paracap.storage.files import StrPath
 from paracap.storage.hub import BUILTIN, model_folder
 from paracap.vocabulary import Vocabulary
 
-MANIFEST, WEIGHTS = "model.json", "weights.safetensors"
-
-
-class _Manifest(msgspec.Struct):
-    recipe: Recipe
-    model: ModelConfig
-    sizes: Sizes
-    decoding: DecodingOptions
-    styles: list[str]
-    vocabulary: list[str]
-
-    def checksum(self) -> int:
-        """Of what the weights depend on without showing it in their shapes."""
-        return zlib.crc32(msgspec.json.encode([self.vocabulary, self.model.heads, self.model.max_snippets]))
+WEIGHTS = "weights.safetensors"
 
 
 class _WeightsHeader(msgspec.Struct):
@@ -52,7 +39,7 @@ class TrainedModel:
 
     def save(self, folder: Path, half: bool = False) -> None:
         network = self.network
-        manifest = _Manifest(
+        manifest = Manifest(
             self.recipe,
             network.config,
             network.sizes,
@@ -70,10 +57,7 @@ class TrainedModel:
     @classmethod
     def load(cls, name: StrPath = BUILTIN) -> "TrainedModel":
         """The built-in model, a folder, or a model on the Hugging Face Hub."""
-        folder = model_folder(name)
-        if not (folder / MANIFEST).exists():
-            raise ParacapError(f"{name}: not a paracap model: it has no {MANIFEST}")
-        manifest = read_json(folder / MANIFEST, _Manifest)
+        folder, manifest = model_folder(name), read_manifest(name)
         arrays, header = read_arrays(folder / WEIGHTS, _WeightsHeader)
         mismatch = ParacapError(f"{folder}: damaged: {WEIGHTS} does not belong with {MANIFEST}")
         if header.manifest != manifest.checksum():

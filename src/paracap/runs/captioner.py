@@ -1,11 +1,14 @@
 """`paracap.load`: videos in, paragraphs out."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import closing
 from os import PathLike
 from typing import TYPE_CHECKING, Any, overload
 
+from paracap.backbone.preloading import preload
+from paracap.captioning.manifest import read_manifest
 from paracap.errors import ParacapError, VideoError
 from paracap.features.store import Store
 from paracap.progress import Progress, silent
@@ -153,6 +156,9 @@ class Captioner:
         return Captioner(model, self._device, self._transcription.portable(), **self._decoding)
 
     def worker(self) -> "Worker":
+        if "torch" not in sys.modules:
+            preload(read_manifest(self._model).pretrained_parts())
+
         from paracap.runs.worker import Worker
 
         self._worker = self._worker or Worker(self._model, self._device, self._decoding, self._transcription)

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 
 import msgspec
 
+from paracap.backbone import graphs, preloading
 from paracap.backbone.devices import pick_device
 from paracap.captioning.clip import Clip
 from paracap.captioning.language_writer import LanguageWriter
@@ -49,6 +50,8 @@ class Worker:
         except msgspec.ValidationError as error:
             raise ParacapError(f"bad decoding option: {error}") from error
         self._recipe, self._device = trained.recipe, pick_device(device)
+        if not graphs.runs_graphs(self._device):
+            preloading.drop()
         self._mean_picture = trained.network.lexicon.picture_mean.cpu().numpy()
         shape = trained.network.config
         self._averages = shape.average_snippets and shape.max_snippets == 1 and not shape.language_model

@@ -78,6 +78,11 @@ def portable_name(name: StrPath) -> str:
     return str(name) if _is_packaged(name) or not Path(name).exists() else str(Path(name).resolve())
 
 
+def plain_name(model: str) -> str:
+    """A model's name or folder as part of a file's name."""
+    return "--".join(Path(model.partition("@")[0]).parts[-2:]).strip("/")
+
+
 def model_settings(name: str, file: str, *keys: str) -> list[Any]:
     try:
         settings = json.loads((model_folder(name) / file).read_bytes())

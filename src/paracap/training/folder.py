@@ -8,7 +8,8 @@ import msgspec
 import torch
 from filelock import FileLock, Timeout
 
-from paracap.captioning.trained import MANIFEST, WEIGHTS
+from paracap.captioning.manifest import MANIFEST
+from paracap.captioning.trained import WEIGHTS
 from paracap.errors import ParacapError
 from paracap.features.recipe import Recipe
 from paracap.storage.arrays import read_arrays, read_json, write_arrays, write_json

@@ -1,0 +1,67 @@
+"""Importing torch takes seconds of one core. Meanwhile another loads the graphs that were used last.
+
+Which graphs are wanted, and how, is not known without torch. So this is a guess, and a wrong one is dropped.
+"""
+
+import json
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from paracap.backbone import engine
+from paracap.storage.files import cache_folder
+from paracap.storage.hub import plain_name
+
+_USED = "used"  # beside a graph: the options of its last use
+
+_loading: dict[tuple[Path, str], Future[Any]] = {}
+
+
+def note_use(graph: Path, options: Mapping[str, Any]) -> None:
+    with suppress(OSError):  # the cache may be read-only
+        graph.with_name(_USED).write_text(json.dumps(options))
+
+
+def preload(parts: Iterable[tuple[str, str]]) -> None:
+    """For each model and kind of graph, such as `ImageTower`, in the order in which they are needed."""
+    loader = ThreadPoolExecutor(1)
+    for model, kind in parts:
+        name = f"{plain_name(model)}.{kind}"
+        with suppress(OSError, ValueError, ImportError):
+            uses = (use for use in cache_folder().glob(f"*/{_USED}") if _name(use) == name)
+            latest = max(uses, key=lambda use: use.stat().st_mtime)
+            graph, options = latest.with_name("graph.xml"), latest.read_text()
+            engine.has_integer_products()  # the first call into OpenVINO must have no company
+            _loading[graph, options] = loader.submit(_load, graph, json.loads(options))
+    loader.shutdown(wait=False)
+
+
+def preloaded(graph: Path, options: Mapping[str, Any]) -> Any | None:
+    """The graph, ready to run, if the guess was right."""
+    loading = _loading.pop((graph, json.dumps(options)), None)
+    drop(_name(graph))
+    return loading.result() if loading and not loading.exception() else None
+
+
+def drop(name: str | None = None) -> None:
+    """All guesses, or those for one model and kind."""
+    for key in [key for key in _loading if name in (None, _name(key[0]))]:
+        _loading.pop(key).cancel()
+
+
+def _name(file: Path) -> str:
+    return file.parent.name.rpartition("-")[0]
+
+
+def _load(graph: Path, options: Mapping[str, Any]) -> Any:
+    model = engine.core().compile_model(graph, "CPU", options)
+    # A graph of open shapes arranges its weights only in its first run.
+    if any(port.partial_shape.is_dynamic for port in model.inputs):
+        shapes = [np.maximum(port.partial_shape.get_min_shape(), 1) for port in model.inputs]
+        types = [port.element_type.to_dtype() for port in model.inputs]
+        model.create_infer_request().infer(list(map(np.zeros, shapes, types)))
+    return model
