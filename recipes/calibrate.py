@@ -34,8 +34,8 @@ def image(*folders: Path, backbone: str = DEFAULT_BACKBONE) -> None:
 
 
 @app.command
-def frame(*folders: Path, model: str = PRESETS["full"]["model"]["language_model"], side: int = 384) -> None:
-    tower = FrameTower(model, side)
+def frame(*folders: Path, model: str = PRESETS["full"]["model"]["language_model"]) -> None:
+    tower = FrameTower(model, 384)
     save(tower, model, first_frames(folders, tower))
 
 
@@ -48,12 +48,12 @@ def text(texts: Path, backbone: str = DEFAULT_BACKBONE) -> None:
 
 
 def first_frames(folders: tuple[Path, ...], tower: Tower) -> np.ndarray:
-    paths = random.Random(0).sample(list(find_videos(folders).values()), 48)
+    paths = random.Random(0).sample(list(find_videos(folders).values()), 96)
     return np.stack([next(open_video(path).decode([0], tower.input_shape[:2])) for path in paths])
 
 
 def save(tower: Tower, name: str, inputs: np.ndarray) -> None:
-    save_file(calibrate(tower.eval(), torch.tensor(inputs).split(8)), calibration_file(type(tower), name))
+    save_file(calibrate(tower.eval(), torch.tensor(inputs).split(4)), calibration_file(type(tower), name))
 
 
 if __name__ == "__main__":

@@ -1,24 +1,37 @@
 """Eight-bit linear layers for a tower, calibrated on the ranges of their inputs.
 
 Plain int8 wrecks these embeddings, because a few channels are hundreds of times larger than the rest. So
-each channel's range is mostly moved into the weights (SmoothQuant), and the touchiest layers stay in float.
+each channel's range is partly moved into the weights (SmoothQuant), and the touchiest layers stay in float.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor, nn
 
 from paracap.backbone.rounding import WEIGHT_LIMIT
 
-_SMOOTHING = 0.75  # the power of a channel's range that moves into the weights
-_FLOAT_BLOCKS = (".layers.0.", ".layers.1.")  # their rounding errors grow through all later blocks
-_OUTLIER_RATIO = 15
+_SMOOTHING = 0.55  # the power of a channel's range that moves into the weights
+_GELU_FLOOR = -0.2
+_TOUCHY = 5  # times the mean layer's harm
 
 
 @torch.inference_mode()
-def calibrate(tower: nn.Module, batches: Iterable[Tensor]) -> dict[str, Tensor]:
-    """The lowest, highest and mean value [3, channels] of the input of each layer that bears rounding."""
+def calibrate(tower: nn.Module, batches: Sequence[Tensor]) -> dict[str, Tensor]:
+    """The ranges of the layers that bear rounding. Each is tried alone on the last batch."""
+    ranges, (exact, *_) = _ranges(tower, batches[:-1]), tower(batches[-1])
+    harms = {}
+    for name, statistics in ranges.items():
+        layer = tower.get_submodule(name)
+        quantize(tower, {name: statistics}, convolve=False)
+        harms[name] = float(1 - torch.cosine_similarity(tower(batches[-1])[0], exact, -1).mean())
+        tower.set_submodule(name, layer)
+    limit = _TOUCHY * sum(harms.values()) / len(harms)
+    return {name: ranges[name] for name, harm in harms.items() if harm <= limit}
+
+
+def _ranges(tower: nn.Module, batches: Iterable[Tensor]) -> dict[str, Tensor]:
+    """The lowest, highest and mean value [3, channels] of each linear layer's input."""
     seen: dict[str, list[Tensor]] = {}
 
     def watch(name: str, layer: nn.Module) -> torch.utils.hooks.RemovableHandle:
@@ -31,7 +44,7 @@ def calibrate(tower: nn.Module, batches: Iterable[Tensor]) -> dict[str, Tensor]:
     hooks = [
         watch(name, layer)
         for name, layer in tower.named_modules()
-        if isinstance(layer, nn.Linear) and ".layers." in name and not any(b in name for b in _FLOAT_BLOCKS)
+        if isinstance(layer, nn.Linear) and ".layers." in name
     ]
     for batch in batches:
         tower(batch)
@@ -41,9 +54,7 @@ def calibrate(tower: nn.Module, batches: Iterable[Tensor]) -> dict[str, Tensor]:
     ranges = {}
     for name, records in seen.items():
         low, high, mean = torch.stack(records).unbind(1)
-        low, high = low.amin(0), high.amax(0)
-        if not (name.endswith("fc2") and high.max() > _OUTLIER_RATIO * high.median()):
-            ranges[name] = torch.stack([low, high, mean.mean(0)]).half()
+        ranges[name] = torch.stack([low.amin(0), high.amax(0), mean.mean(0)]).half()
     return ranges
 
 
@@ -63,19 +74,23 @@ class Int8Linear(nn.Module):
         self.convolve = convolve
         spread = high - low
         smoothing = spread.clamp(min=spread.median() / 2) ** _SMOOTHING
-        lowest, highest = min(float((low / smoothing).min()), 0), float((high / smoothing).max())
+        # After a GELU most values are about 0, which has to stay exact.
+        centre = (low + high) / 2 * (low.min() < _GELU_FLOOR)
+        ends = (torch.stack([low, high]) - centre) / smoothing
+        lowest, highest = min(float(ends.min()), 0), float(ends.max())
         self.step = (highest - lowest) / 255
         self.zero = round(-lowest / self.step)
-        self.shrink = nn.Buffer(1 / smoothing)
+        self.centre, self.shrink = nn.Buffer(centre), nn.Buffer(1 / smoothing)
 
         weight = layer.weight * smoothing
         self.scale = nn.Buffer(weight.abs().amax(1, keepdim=True) / WEIGHT_LIMIT)
         self.weight = nn.Buffer((weight / self.scale).round().to(torch.int8))
-        # The bias takes up what rounding the weights does to a mean input.
-        self.bias = nn.Buffer(layer.bias + (weight - self.weight * self.scale) @ (mean / smoothing))
+        # The bias takes up the centre, and what rounding the weights does to a mean input.
+        rounded = (self.weight * self.scale) @ ((mean - centre) / smoothing)
+        self.bias = nn.Buffer(layer.bias + layer.weight @ mean - rounded)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        inputs = inputs * self.shrink  # [batch, tokens, channels]
+        inputs = (inputs - self.centre) * self.shrink  # [batch, tokens, channels]
         if not self.convolve:
             return nn.functional.linear(self._rounded(inputs), self.weight.float() * self.scale, self.bias)
         kernel = self.weight[..., None, None].float() * self.scale[..., None, None]
