@@ -7,6 +7,7 @@ The states between the layers are kept turned by a fixed rotation (QuaRot, Ashkb
 the few huge channels over all, so that the normalised states can be rounded to eight bits as well.
 """
 
+import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -14,7 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paracap.backbone.engine import import_openvino
-from paracap.backbone.rounding import Node, integer_products, rounded
+from paracap.backbone.rounding import REACH, Node, integer_products, rounded
+
+_MIXED = 32
 
 
 def llama_graph(config: Any, weight: Callable[[str], NDArray[np.float32]]) -> Any:
@@ -50,8 +53,21 @@ def llama_graph(config: Any, weight: Callable[[str], NDArray[np.float32]]) -> An
         product = integer_products(normalised(x))
         return [product(reading(name, norm)) for name in names]
 
-    def write(x: Node, update: Node, name: str) -> Node:
-        return ops.add(x, ops.matmul(update, rounded(rotation.T @ weight(f"{name}.weight")), False, True))
+    def write(x: Node, update: Node, name: str, mixed: int = 1) -> Node:
+        """`mixed` neighbouring channels are turned first, to spread the huge ones among them."""
+        matrix = rotation.T @ weight(f"{name}.weight")
+        if mixed > 1:
+            turn = _hadamard(mixed)
+            turned = ops.matmul(
+                ops.reshape(update, [0, 0, matrix.shape[1] // mixed, mixed], True), turn, False, False
+            )
+            update = ops.reshape(turned, [0, 0, matrix.shape[1]], True)
+            matrix = (matrix.reshape(len(matrix), -1, mixed) @ turn).reshape(matrix.shape)
+        # Slots differ a thousandfold, so each is rounded on its own scale.
+        scale = ops.multiply(ops.reduce_max(ops.abs(update), [-1], True), np.float32(1 / REACH))
+        scale = ops.add(scale, np.float32(1e-9))
+        product = integer_products(ops.multiply(update, ops.power(scale, np.float32(-1))))
+        return ops.add(x, ops.multiply(product(matrix), scale))
 
     def split(x: Node, count: int) -> Node:
         return ops.transpose(ops.reshape(x, [0, 0, count, size], True), [0, 2, 1, 3])
@@ -82,7 +98,8 @@ def llama_graph(config: Any, weight: Callable[[str], NDArray[np.float32]]) -> An
 
     x = ops.add(ops.gather(rounded(weight("embed_tokens.weight")), tokens, 0), frames)
     x = ops.matmul(x, rotation, False, False)
-    for layer in (f"layers.{index}" for index in range(config.num_hidden_layers)):
+    layers = [f"layers.{index}" for index in range(config.num_hidden_layers)]
+    for layer in layers:
         query, key, value = read(
             x, f"{layer}.input_layernorm", (f"{layer}.self_attn.{name}_proj" for name in "qkv")
         )
@@ -93,10 +110,22 @@ def llama_graph(config: Any, weight: Callable[[str], NDArray[np.float32]]) -> An
             mask,
         )
         attended = ops.reshape(ops.transpose(attended, [0, 2, 1, 3]), [0, 0, heads * size], True)
+        if layer == layers[-1]:  # of the earlier slots, only the keys and values are of further use
+            x, attended = ops.gather(x, [-1], 1), ops.gather(attended, [-1], 1)
         x = write(x, attended, f"{layer}.self_attn.o_proj")
         gate, up = read(
             x, f"{layer}.post_attention_layernorm", [f"{layer}.mlp.gate_proj", f"{layer}.mlp.up_proj"]
         )
-        x = write(x, ops.multiply(ops.swish(gate), up), f"{layer}.mlp.down_proj")
-    logits = ops.matmul(normalised(ops.gather(x, [-1], 1)), rounded(reading("head", "norm")), False, True)
+        x = write(
+            x,
+            ops.multiply(ops.swish(gate), up),
+            f"{layer}.mlp.down_proj",
+            math.gcd(_MIXED, config.intermediate_size),
+        )
+    logits = ops.matmul(normalised(x), rounded(reading("head", "norm")), False, True)
     return openvino.Model([ops.result(logits)], states, parameters)
+
+
+def _hadamard(size: int) -> NDArray[np.float32]:
+    signs = np.bitwise_count(np.arange(size)[:, None] & np.arange(size)) % 2
+    return np.where(signs, -1, 1).astype(np.float32) / math.sqrt(size)

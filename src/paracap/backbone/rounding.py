@@ -11,7 +11,7 @@ from paracap.backbone import engine
 Node = Any
 
 WEIGHT_LIMIT = 63  # seven bits: processors without VNNI add pairs of products in 16 bits
-_REACH = 4.5  # standard deviations
+REACH = 4.5  # standard deviations
 
 
 def rounded(matrix: NDArray[np.float32]) -> Node:
@@ -33,7 +33,7 @@ def integer_products(x: Node) -> Callable[[NDArray[np.float32]], Node]:
     if convolve:
         width = x.get_output_partial_shape(0)[2].get_length()
         x = ops.transpose(ops.reshape(x, [1, 1, -1, width], False), [0, 3, 1, 2])
-    x = ops.fake_quantize(x, *np.array([-_REACH * 127 / 128, _REACH] * 2, np.float32), 256)
+    x = ops.fake_quantize(x, *np.array([-REACH * 127 / 128, REACH] * 2, np.float32), 256)
 
     def product(matrix: NDArray[np.float32]) -> Node:
         scale = abs(matrix).max(1, keepdims=True).clip(1e-12) / WEIGHT_LIMIT
