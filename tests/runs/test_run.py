@@ -68,7 +68,7 @@ def test_a_cancelled_run_carries_on_from_its_journal_in_order(captioner, videos,
 
 
 def test_another_thread_cancels_in_the_middle_of_a_video(captioner, videos, monkeypatch):
-    def endless(self, path, events, gist, report, submit):
+    def endless(self, path, needs, report, submit):
         while True:
             report(0.5)
             time.sleep(0.01)
@@ -107,7 +107,7 @@ def test_a_long_videos_first_sentence_comes_before_the_rest_is_read(captioner, l
     times, pixels = [], Frame.pixels
     monkeypatch.setattr(Frame, "pixels", lambda frame, size: times.append(frame.time) or pixels(frame, size))
     next(update for update in captioner.run(long_film).updates() if isinstance(update, Written))
-    assert 30 <= max(times) < 45
+    assert 20 <= max(times) < 35
 
 
 def test_a_long_video_is_told_once_and_whole_from_its_file_or_its_features(

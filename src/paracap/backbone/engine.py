@@ -1,5 +1,6 @@
 """OpenVINO itself, and what it can do on this processor. Nothing here imports torch."""
 
+import os
 import sys
 from functools import cache
 from types import ModuleType
@@ -44,3 +45,10 @@ def has_integer_products() -> bool:
     model(np.zeros((64, 64), np.uint8))
     nodes = model.get_runtime_model().get_ops()
     return any("brgemm" in node.get_rt_info()["primitiveType"].astype(str) for node in nodes)
+
+
+def processor() -> str:
+    """Changes with anything that decides which kernels OpenVINO has here."""
+    caps = [os.environ.get(f"{name}_MAX_CPU_ISA") for name in ("ONEDNN", "DNNL")]
+    about = [core().get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+    return repr([import_openvino().__version__, has_integer_products(), *about, *caps])

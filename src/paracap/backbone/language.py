@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from paracap.backbone import graphs, llama_graph, rounding
+from paracap.backbone import engine, graphs, llama_graph, rounding
 from paracap.backbone.devices import cast_linear_layers, fast_dtype
 from paracap.backbone.towers import load_smolvlm
 from paracap.storage.hub import load_pretrained, model_identity, plain_name
@@ -42,6 +42,7 @@ class Pass(Protocol):
 
 class Language(Protocol):
     batch_size: int  # events
+    lanes: int  # passes that should be under way at once
 
     def start(self) -> Pass: ...
 
@@ -88,6 +89,8 @@ def load_language(name: str, adaptation: Adaptation, device: torch.device) -> La
 
 
 class TorchLanguage:
+    lanes = 1
+
     def __init__(self, llama: Any, device: torch.device) -> None:
         self.batch_size = 8 if device.type == "cpu" else 64
         self._device, self._dtype = device, fast_dtype(device)
@@ -126,7 +129,11 @@ class GraphLanguage:
 
         files = map(Path, (llama_graph.__file__, rounding.__file__, __file__))
         sources = [model_identity(name).encode(), adapters, *map(Path.read_bytes, files)]
-        self._model = graphs.compiled(f"{plain_name(name)}.Language", sources, build, {})
+        # With fast products a step mostly waits for the weights, so two passes share the cores.
+        self.lanes = min(2, torch.get_num_threads()) if engine.has_integer_products() else 1
+        self._model = graphs.compiled(
+            f"{plain_name(name)}.Language", sources, build, {"NUM_STREAMS": self.lanes}
+        )
 
     def start(self) -> Pass:
         request = self._model.create_infer_request()

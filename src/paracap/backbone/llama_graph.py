@@ -96,7 +96,7 @@ def llama_graph(config: Any, weight: Callable[[str], NDArray[np.float32]]) -> An
         shared = ops.multiply(ops.unsqueeze(joined, 2), np.ones((1, 1, heads // groups, 1, 1), np.float32))
         return ops.reshape(shared, [0, heads, -1, size], True)
 
-    x = ops.add(ops.gather(rounded(weight("embed_tokens.weight")), tokens, 0), frames)
+    x = ops.add(rounded(weight("embed_tokens.weight"), tokens), frames)
     x = ops.matmul(x, rotation, False, False)
     layers = [f"layers.{index}" for index in range(config.num_hidden_layers)]
     for layer in layers:

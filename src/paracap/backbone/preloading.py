@@ -4,38 +4,39 @@ Which graphs are wanted, and how, is not known without torch. So this is a guess
 """
 
 import json
+import zlib
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from paracap.backbone import engine
-from paracap.storage.files import cache_folder
+from paracap.storage.files import cache_folder, fingerprint
 from paracap.storage.hub import plain_name
-
-_USED = "used"  # beside a graph: the options of its last use
 
 _loading: dict[tuple[Path, str], Future[Any]] = {}
 
 
 def note_use(graph: Path, options: Mapping[str, Any]) -> None:
     with suppress(OSError):  # the cache may be read-only
-        graph.with_name(_USED).write_text(json.dumps(options))
+        graph.with_name(_note_name()).write_text(json.dumps(options))
 
 
 def preload(parts: Iterable[tuple[str, str]]) -> None:
     """For each model and kind of graph, such as `ImageTower`, in the order in which they are needed."""
-    loader = ThreadPoolExecutor(1)
+    if not any(cache_folder().glob("*/used-*")) or not find_spec("openvino"):
+        return
+    loader, notes = ThreadPoolExecutor(1), list(cache_folder().glob(f"*/{_note_name()}"))
     for model, kind in parts:
-        name = f"{plain_name(model)}.{kind}"
-        with suppress(OSError, ValueError, ImportError):
-            uses = (use for use in cache_folder().glob(f"*/{_USED}") if _name(use) == name)
-            latest = max(uses, key=lambda use: use.stat().st_mtime)
+        with suppress(OSError, ValueError):
+            uses = (note for note in notes if _name(note) == f"{plain_name(model)}.{kind}")
+            latest = max(uses, key=lambda note: note.stat().st_mtime)
             graph, options = latest.with_name("graph.xml"), latest.read_text()
-            engine.has_integer_products()  # the first call into OpenVINO must have no company
             _loading[graph, options] = loader.submit(_load, graph, json.loads(options))
     loader.shutdown(wait=False)
 
@@ -51,6 +52,12 @@ def drop(name: str | None = None) -> None:
     """All guesses, or those for one model and kind."""
     for key in [key for key in _loading if name in (None, _name(key[0]))]:
         _loading.pop(key).cancel()
+
+
+@cache
+def _note_name() -> str:
+    """Beside a graph, the options of its last use. Another processor's could crash this one."""
+    return f"used-{zlib.crc32(f'{engine.processor()} {fingerprint(Path(__file__))}'.encode()):08x}"
 
 
 def _name(file: Path) -> str:

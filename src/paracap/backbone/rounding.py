@@ -14,13 +14,15 @@ WEIGHT_LIMIT = 63  # seven bits: processors without VNNI add pairs of products i
 REACH = 4.5  # standard deviations
 
 
-def rounded(matrix: NDArray[np.float32]) -> Node:
-    """Stored as bytes, with a scale for each row."""
+def rounded(matrix: NDArray[np.float32], rows: Node | None = None) -> Node:
+    """Stored as bytes, with a scale for each row. With `rows`, only those are turned back into floats."""
     ops = engine.import_openvino().opset13
     scale = abs(matrix).max(1, keepdims=True).clip(1e-12) / 127
-    levels = ops.convert(ops.constant(np.rint(matrix / scale + 128).astype(np.uint8)), np.float32)
-    zero = ops.convert(ops.constant(np.full(scale.shape, 128, np.uint8)), np.float32)
-    return ops.multiply(ops.subtract(levels, zero), scale)
+    levels = ops.constant(np.rint(matrix / scale + 128).astype(np.uint8))
+    zero = ops.constant(np.full(scale.shape, 128, np.uint8))
+    if rows is not None:
+        levels, zero, scale = (ops.gather(part, rows, 0) for part in (levels, zero, scale))
+    return ops.multiply(ops.subtract(ops.convert(levels, np.float32), ops.convert(zero, np.float32)), scale)
 
 
 def integer_products(x: Node) -> Callable[[NDArray[np.float32]], Node]:

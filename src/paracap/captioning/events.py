@@ -64,7 +64,7 @@ def detect_events(
     apart = {run: Activity.SOME for run in _runs(blank) if seconds[run].sum() >= _SHORTEST_BLANK}
     apart |= _idle_runs(features, vectors, blank)
 
-    pace = np.interp(duration or features.duration, *_PACE) / detail
+    pace = _pace(duration or features.duration, detail)
     sensitivity = detail * (1 if mean_picture.any() else _UNCENTRED_SCALE)
     starts = {run.start: activity for run, activity in apart.items()}
     rest = np.ones(len(seconds), bool)
@@ -79,6 +79,15 @@ def detect_events(
     times = dict(zip(features.edges[[0, *rows[1:]]].tolist(), map(starts.__getitem__, rows), strict=True))
     times = _with_slides(times, slide_changes, features.duration)
     return {span: times[span[0]] for span in pairwise([*sorted(times), features.duration])}
+
+
+def snippets_a_frame(duration: float, detail: float) -> int:
+    """Longer events need no more frames than those of a short video have."""
+    return max(1, round(_pace(duration, detail) / _pace(0, 1)))
+
+
+def _pace(duration: float, detail: float) -> float:
+    return float(np.interp(duration, *_PACE)) / detail
 
 
 def _with_slides(

@@ -2,11 +2,10 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
-from heapq import nlargest
-from itertools import islice
-from operator import attrgetter
+from itertools import chain
 
 import numpy as np
 import torch
@@ -18,8 +17,9 @@ from paracap.backbone.towers import FrameTower
 from paracap.captioning.batching import padded
 from paracap.captioning.checking import SMALL_WORDS, WordCheck, choose
 from paracap.captioning.clip import Clip
-from paracap.captioning.passages import ShownEvent, shown_events
+from paracap.captioning.passages import ShownEvent, passages_of
 from paracap.captioning.prompts import Prompt, collate_prompts, look, thinned
+from paracap.captioning.rounds import plan_rounds
 from paracap.captioning.spelling import Spelling
 from paracap.captioning.trained import TrainedModel
 from paracap.decoding.options import DecodingOptions
@@ -32,7 +32,7 @@ from paracap.results import Sentence
 from paracap.storage.hub import load_tokenizer
 from paracap.vocabulary import split_words
 
-_CHOICE = 3  # batches of ready events to choose from; the rest wait, so that sentences come in order
+_ROUNDS_AHEAD = 5
 _UNTRUE = 20.0  # a penalty that rules a word out
 
 
@@ -75,24 +75,37 @@ class LanguageWriter:
         )
 
     def write(self, clips: Sequence[Clip]) -> Iterator[tuple[int, Sentence]]:
-        untold = [deque(shown_events(clip, self._adapters, self._options.same_scene)) for clip in clips]
-        while any(untold):
-            ready = (
-                event
-                for events in untold
-                for event in events
-                if not event.sentence and (not event.before or event.before.sentence)
-            )
-            # A round costs much the same however few events it has, so long passages must not be left over.
-            nearest = islice(ready, _CHOICE * self._runtimes[1].batch_size)
-            self._write(nlargest(self._runtimes[1].batch_size, nearest, attrgetter("followers")))
+        tower, language = self._runtimes
+        passages = [passages_of(clip, self._adapters, self._options.same_scene) for clip in clips]
+        untold = [deque(chain(*each)) for each in passages]
+
+        def written() -> Iterator[tuple[int, Sentence]]:
             for number, events in enumerate(untold):
                 while events and (sentence := events[0].sentence):
                     events.popleft()
                     yield number, sentence
 
+        # This thread looks at the next frames while the lanes write.
+        lanes = [ThreadPoolExecutor(1) for _ in range(language.lanes)]
+        pending: deque[Future[None]] = deque()
+        try:
+            for lane, events in plan_rounds(chain(*passages), language.batch_size, len(lanes)):
+                seen = look([event.views for event in events], tower)
+                pending.append(lanes[lane].submit(self._write, events, seen))
+                while pending and (pending[0].done() or len(pending) > _ROUNDS_AHEAD):
+                    pending.popleft().result()
+                    yield from written()
+            for future in pending:
+                future.result()
+                yield from written()
+        finally:
+            for future in pending:
+                future.cancel()
+            for executor in lanes:
+                executor.shutdown()
+
     @torch.inference_mode()
-    def _write(self, events: Sequence[ShownEvent]) -> None:
+    def _write(self, events: Sequence[ShownEvent], seen: Sequence[Tensor]) -> None:
         config, options = self._config, self._options
         pictures = torch.from_numpy(np.stack([event.picture for event in events])).to(self._device)
         scene_words = [
@@ -106,7 +119,6 @@ class LanguageWriter:
             for event, words in zip(events, scene_words, strict=True)
         ]
         rules = [*self._rules(events), self._check.rule(pictures, options.checking, options.beams)]
-        seen = look(prompts, self._runtimes[0])
         # The earlier sentences choose how this one opens: "He", "The" or "A". The rest is written without
         # them, or their things would be named again, whether they are in the frames or not.
         decoder = self._decoder([replace(prompt, earlier=[]) for prompt in prompts], seen, options.beams)

@@ -1,6 +1,5 @@
 """For a language model: which frames show each event, and which events read on from the one before."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,8 +28,6 @@ class ShownEvent:
     views: list[View]
     agents: tuple[Box, ...]
     before: "ShownEvent | None" = None
-    place: int = 0  # in its passage
-    followers: int = 0
     sentence: Sentence | None = None
 
     def earlier(self) -> list[str]:
@@ -39,7 +36,7 @@ class ShownEvent:
         return [*before.earlier(), before.sentence.text] if before and before.sentence else []
 
 
-def shown_events(clip: Clip, adapters: Adapters, same_scene: float) -> Iterator[ShownEvent]:
+def passages_of(clip: Clip, adapters: Adapters, same_scene: float) -> list[list[ShownEvent]]:
     config, features = adapters.config, clip.features
     assert features.frames
     idle = [span for span in clip.detected or () if clip.activity(span) != Activity.SOME]
@@ -47,14 +44,14 @@ def shown_events(clip: Clip, adapters: Adapters, same_scene: float) -> Iterator[
 
     def reads_on(last: ShownEvent, event: ShownEvent) -> bool:
         """After an idle or black stretch, whoever comes may be somebody else."""
-        if config.memory == "none" or last.place + 1 == _LONGEST_PASSAGE:
+        if config.memory == "none":
             return False
         if clip.detected and (last.span[1] != event.span[0] or event.span[0] in idle_edges):
             return False
         pictures = torch.from_numpy(np.stack([last.picture, event.picture])).to(adapters.sayable.device)
         return bool(adapters.lexicon.centre(pictures).prod(0).sum() >= same_scene)
 
-    last = None
+    passages: list[list[ShownEvent]] = []
     for span in clip.events:
         rows, picture = _typical(features, visible_rows(features, *span), config.max_snippets)
         agents = _moving(features, rows[0]) if config.agents else ()
@@ -64,13 +61,12 @@ def shown_events(clip: Clip, adapters: Adapters, same_scene: float) -> Iterator[
         event = ShownEvent(
             span, bool(clip.detected), is_visit, picture, float(features.times[rows[0]]), views, agents
         )
-        if last and reads_on(last, event):
-            event.before, event.place = last, last.place + 1
-            earlier: ShownEvent | None = last
-            while earlier:
-                earlier.followers += 1
-                earlier = earlier.before
-        yield (last := event)
+        if passages and len(passages[-1]) < _LONGEST_PASSAGE and reads_on(passages[-1][-1], event):
+            event.before = passages[-1][-1]
+            passages[-1].append(event)
+        else:
+            passages.append([event])
+    return passages
 
 
 def _typical(features: Features, rows: Rows, count: int) -> tuple[Rows, NDArray[np.float32]]:

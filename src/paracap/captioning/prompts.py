@@ -60,10 +60,10 @@ def around(box: ArrayLike) -> Box:
     return left, top, min(left + side, 1), min(top + side, 1)
 
 
-def look(prompts: Sequence[Prompt], tower: Runtime) -> Sequence[Tensor]:
-    """The tokens of each prompt's views: [views, tokens, width]."""
-    pixels = np.stack([view.pixels(tower.input_shape[0]) for prompt in prompts for view in prompt.views])
-    return torch.from_numpy(first_outputs(tower, pixels)).split([len(prompt.views) for prompt in prompts])
+def look(events: Sequence[Sequence[View]], tower: Runtime) -> Sequence[Tensor]:
+    """The tokens of each event's views: [views, tokens, width]."""
+    pixels = np.stack([view.pixels(tower.input_shape[0]) for views in events for view in views])
+    return torch.from_numpy(first_outputs(tower, pixels)).split(list(map(len, events)))
 
 
 def thinned(seen: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """The `paracap` command: it parses, calls the library and prints. Heavy imports wait until a command runs."""
 
+import atexit
 import gc
 import io
 import os
@@ -59,7 +60,18 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # as the files are, whatever the locale
     # Importing torch makes a million objects that live to the end; walking over them is wasted time.
     gc.set_threshold(100_000)
-    sys.exit(run(sys.argv[1:]))
+    status: list[int] = []
+    atexit.register(_leave, status)  # the first to be registered runs last
+    status.append(run(sys.argv[1:]))
+    sys.exit(*status)
+
+
+def _leave(status: list[int]) -> None:
+    """Once all threads and clean-ups have ended. Taking the models apart would cost most of a second."""
+    if status and "torch" in sys.modules:
+        for stream in (sys.stdout, sys.stderr):
+            stream.flush()
+        os._exit(*status)
 
 
 def run(arguments: list[str]) -> int:

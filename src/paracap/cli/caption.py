@@ -81,11 +81,14 @@ def caption(
     from paracap.formats import FORMATS
     from paracap.runs.captioner import Captioner
     from paracap.runs.outputs import Output, format_for, writable
+    from paracap.runs.resources import share_cores
     from paracap.transcripts.options import Transcription
 
     cluster = cluster_from(ray, workers)
     if bool(videos) == bool(features):
         raise ParacapError("name either videos and folders, or a store with --features")
+    if videos:
+        share_cores()
     chosen: str = format or format_for(output)
     speech = speech or (FORMATS[chosen].needs_speech and not features)
     transcription = Transcription(speech_model or speech, language, screen_text)

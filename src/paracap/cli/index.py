@@ -45,7 +45,9 @@ def index(
     """
     from paracap.cli.terminal import reporting, status_after
     from paracap.library.library import open_library
+    from paracap.runs.resources import share_cores
 
+    share_cores()
     cluster = cluster_from(ray, workers)
     if not videos:
         raise ParacapError("name the videos or folders to index")

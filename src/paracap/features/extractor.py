@@ -19,8 +19,9 @@ from paracap.errors import VideoError
 from paracap.features import pictures
 from paracap.features.gathering import Gathering, Seen, Views
 from paracap.features.recipe import Recipe
-from paracap.features.sampling import even_snippets, even_times, follow_motion, gist_times
-from paracap.features.snippets import Features, Span
+from paracap.features.repeats import Repeats
+from paracap.features.sampling import Needs, even_snippets, even_times, follow_motion
+from paracap.features.snippets import Features
 from paracap.features.stretches import Stretch, horizons, joined
 from paracap.video import Frame, Video, open_video
 
@@ -56,15 +57,11 @@ class Extractor:
                     stretches = []
 
     def read(
-        self,
-        paths: Sequence[Path],
-        events: Callable[[int, float], Sequence[Span]] = lambda *_: (),
-        gist: bool = False,
+        self, paths: Sequence[Path], needs: Callable[[int, float], Needs] = lambda *_: Needs()
     ) -> Generator[float | Stretch | VideoError, None, None]:
         """Each video's stretches in turn, up to its last or an error; between them, the share that is read.
 
-        `events` is given a video's number and duration, and returns the spans that must each get a frame.
-        With `gist`, a video that has just one span gets only a few frames, all within it.
+        `needs` is given a video's number and duration.
         """
         workers = 1 if self._detector else self._tower.workers  # PyTorch takes all cores for one call
         readers, models = ThreadPoolExecutor(1), ThreadPoolExecutor(workers)
@@ -85,9 +82,7 @@ class Extractor:
         def read_all() -> Generator[Callable[[], Stretch] | VideoError, None, None]:
             for number, path in enumerate(paths):
                 try:
-                    yield from self._read(
-                        path, partial(events, number), gist, partial(report, number), submit
-                    )
+                    yield from self._read(path, partial(needs, number), partial(report, number), submit)
                 except VideoError as error:
                     yield error
 
@@ -112,30 +107,29 @@ class Extractor:
     def _read(
         self,
         path: Path,
-        events: Callable[[float], Sequence[Span]],
-        gist: bool,
+        needs_for: Callable[[float], Needs],
         report: Callable[[float], None],
         submit: Callable[[list[Views]], Future[list[Seen]]],
     ) -> Iterator[Callable[[], Stretch]]:
         """Hand a video's frames to the models. For each stretch, give the function that waits for them."""
         video = open_video(path)
-        times = even_times(video, self.recipe)
-        spans = events(video.duration)
-        if gist and times is None and len(spans) == 1:
-            times = gist_times(*spans[0])
+        needs, times = needs_for(video.duration), even_times(video, self.recipe)
+        times = needs.times if times is None else times
         snippets = (
-            follow_motion(video, self.recipe.every, spans) if times is None else even_snippets(video, times)
+            follow_motion(video, self.recipe.every, needs.spans)
+            if times is None
+            else even_snippets(video, times)
         )
         cnn_maps = self._cnn.maps(video, times) if self._cnn and times is not None else None
         start = partial(Gathering, video, submit, self._tower.batch_size, has_motion=times is None)
-        stretch, ends = start(), horizons(video.duration)
+        stretch, repeats, ends = start(), Repeats(needs.stride), horizons(video.duration)
         for snippet, frame, sketch in snippets:
             if stretch.snippets and bisect(ends, snippet.start) > bisect(ends, stretch.snippets[-1].start):
                 yield stretch.ending(snippet.start)
-                stretch = start()
+                stretch, repeats = start(), Repeats(needs.stride)
             # A 3D CNN sees motion around the frame, so for it no two snippets are the same.
-            if cnn_maps or not stretch.repeats(snippet, sketch):
-                stretch.show(self._views(video, frame, next(cnn_maps) if cnn_maps else None), sketch)
+            if cnn_maps or not repeats(snippet, sketch):
+                stretch.show(self._views(video, frame, next(cnn_maps) if cnn_maps else None))
             stretch.add(snippet)
             report(snippet.time / video.duration)
         yield stretch.ending(video.duration)

@@ -8,7 +8,6 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from paracap.features import pictures
 from paracap.features.sampling import Snippet
 from paracap.features.snippets import Features
 from paracap.features.stretches import Stretch
@@ -52,16 +51,11 @@ class Gathering:
         self._futures: list[Future[list[Seen]]] = []
         self._batch: list[Views] = []
         self._shown: list[int] = []  # for each snippet, which of the distinct frames
-        self._distinct, self._sketch = 0, np.empty(0, np.float32)
+        self._distinct = 0
 
-    def repeats(self, snippet: Snippet, sketch: pictures.Sketch) -> bool:
-        """Whether the frame last shown will do for this snippet too."""
-        is_alike = bool(self.snippets) and snippet.picture == self.snippets[-1].picture
-        return is_alike and pictures.looks_same(sketch, self._sketch)
-
-    def show(self, views: Views, sketch: pictures.Sketch) -> None:
+    def show(self, views: Views) -> None:
         self._batch.append(views)
-        self._distinct, self._sketch = self._distinct + 1, sketch
+        self._distinct += 1
         if len(self._batch) == self._batch_size:
             self._send()
 

@@ -62,15 +62,14 @@ def _steps(frames: Iterable[Frame]) -> Iterator[tuple[Frame, pictures.Sketch, _S
     last = None
     for frame in frames:
         sketch = pictures.sketch(frame)
-        colours = pictures.colour_shares(sketch)
-        last_sketch, last_colours = last or (sketch, colours)
-        step = _Step(
-            pictures.changed_cells(last_sketch, sketch),
-            float(abs(sketch - last_sketch).mean()),
-            float(abs(colours - last_colours).sum() / 2),
+        last = sketch if last is None else last
+        levels = float(abs(sketch - last).mean())
+        yield (
+            frame,
+            sketch,
+            _Step(pictures.changed_cells(last, sketch), levels, pictures.colour_change(last, sketch)),
         )
-        yield frame, sketch, step
-        last = sketch, colours
+        last = sketch
 
 
 def moving_box(glance: Glance) -> Box:

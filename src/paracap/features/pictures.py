@@ -14,6 +14,7 @@ Sketch = NDArray[np.float32]  # [side, side, 3]; each cell averages out its pixe
 _SKETCH_SIDE = 64
 _FLAT = 4  # levels between the darkest and the brightest cell
 _SPECK, _SPECK_SIDE, _FEWEST_SPECKS = 40, 720, 12  # stars and small print vanish in a sketch
+_REGIONS, _STIRRED = 8, 18  # a side; levels
 _DIM = 96
 _KEPT_SIDE = 512
 
@@ -44,9 +45,19 @@ def looks_same(first: Sketch, second: Sketch) -> bool:
     return bool(abs(first - second).mean() < 2 and not changed_cells(first, second).any())
 
 
-def colour_shares(sketch: Sketch) -> NDArray[np.float64]:
-    """A coarse histogram, which a cut changes and a moving camera hardly does."""
-    bins = (sketch.reshape(-1, 3) // 43).astype(np.intp) @ [36, 6, 1]
+def looks_alike(first: Sketch, second: Sketch) -> bool:
+    """Whether things have at most stirred in their places."""
+    change = (first - second).reshape(_REGIONS, -1, _REGIONS, _SKETCH_SIDE // _REGIONS, 3).mean((1, 3))
+    return bool(abs(change).max() < _STIRRED)
+
+
+def colour_change(first: Sketch, second: Sketch) -> float:
+    """The share of a coarse histogram that differs: much at a cut, and little for a moving camera."""
+    return float(abs(_colour_shares(first) - _colour_shares(second)).sum() / 2)
+
+
+def _colour_shares(sketch: Sketch) -> NDArray[np.float64]:
+    bins = (sketch.reshape(-1, 3).astype(np.uint8) // 43).dot(np.array([36, 6, 1], np.uint8))
     return np.bincount(bins, minlength=216) / len(bins)
 
 

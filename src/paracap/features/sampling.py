@@ -33,6 +33,18 @@ class Snippet:
     after_cut: bool = False
 
 
+@dataclass(frozen=True)
+class Needs:
+    """What the one who reads a video's features needs of them. By default, all that the recipe says."""
+
+    spans: Sequence[Span] = ()
+    """Each of these gets a frame."""
+    times: NDArray[np.float64] | None = None
+    """Frames at just these times will do."""
+    stride: int | None = None
+    """In a steady shot, one frame will do for this many snippets, and for more while they look alike."""
+
+
 Sampled = tuple[Snippet, Frame, pictures.Sketch]
 
 
@@ -54,9 +66,10 @@ def _middles(start: float, end: float, count: int) -> NDArray[np.float64]:
 
 
 def even_snippets(video: Video, times: NDArray[np.float64]) -> Iterator[Sampled]:
-    for time, frame in zip(times, video.frames(video.index_at(times)), strict=True):
+    starts = np.r_[0, (times[:-1] + times[1:]) / 2]
+    for start, time, frame in zip(starts, times, video.frames(video.index_at(times)), strict=True):
         sketch = pictures.sketch(frame)
-        yield Snippet(time - times[0], time, pictures.classify(frame, sketch)), frame, sketch
+        yield Snippet(start, time, pictures.classify(frame, sketch)), frame, sketch
 
 
 def follow_motion(video: Video, every: float, events: Sequence[Span] = ()) -> Iterator[Sampled]:

@@ -9,7 +9,7 @@ import numpy as np
 from paracap.features.snippets import Features
 from paracap.video import Video
 
-_FIRST, _LONGEST, _SHORTEST_LAST = 30.0, 480.0, 90.0  # seconds; a long one fills a model's batches better
+_FIRST, _LONGEST, _SHORTEST_LAST = 20.0, 480.0, 90.0  # seconds; a long one fills a model's batches better
 _BY_AGENT = ("agents", "boxes")
 _BY_SNIPPET = [field.name for field in fields(Features) if field.name not in ("edges", "captions", "timed")]
 

@@ -15,8 +15,13 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """In inference on x86, oneDNN's product: on AMD processors PyTorch's default is a third as fast."""
     plain = inputs.dtype == weight.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
     if _ONEDNN and plain and inputs.is_cpu and inputs.numel() and torch.is_inference_mode_enabled():
+        # It makes and keeps a kernel for each number of rows, so those are rounded up to a few.
+        count = inputs.numel() // inputs.shape[-1]
+        rows, spare = inputs.reshape(count, -1), -count % (1 << max(0, count.bit_length() - 3))
+        rows = nn.functional.pad(rows, (0, 0, 0, spare)) if spare else rows
         # For strided weights it falls back to a kernel that is a thousand times slower.
-        return torch.ops.mkldnn._linear_pointwise(inputs, weight.contiguous(), bias, "none", [], "")
+        outputs = torch.ops.mkldnn._linear_pointwise(rows, weight.contiguous(), bias, "none", [], "")
+        return outputs[:count].view(*inputs.shape[:-1], -1)
     return nn.functional.linear(inputs, weight, bias)
 
 

@@ -77,6 +77,11 @@ class ModelConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fiel
         return self.grounded or ("embedding",) in self.modalities.values()
 
     @property
+    def sums_up_events(self) -> bool:
+        """Whether it sees only an event's mean or its most typical frame."""
+        return self.max_snippets == 1 and (self.average_snippets or bool(self.language_model))
+
+    @property
     def reach(self) -> int:
         """How many earlier events an event reads directly."""
         return self.window if self.memory == "tint" else 1

@@ -12,6 +12,7 @@ import msgspec
 from paracap.backbone import graphs, preloading
 from paracap.backbone.devices import pick_device
 from paracap.captioning.clip import Clip
+from paracap.captioning.events import snippets_a_frame
 from paracap.captioning.language_writer import LanguageWriter
 from paracap.captioning.network_writer import NetworkWriter
 from paracap.captioning.paragraphs import compose
@@ -20,11 +21,13 @@ from paracap.captioning.trained import TrainedModel
 from paracap.decoding.options import DecodingOptions
 from paracap.errors import ParacapError
 from paracap.features.extractor import Extractor
+from paracap.features.sampling import Needs, gist_times
 from paracap.features.snippets import Features
 from paracap.features.store import Store
 from paracap.features.stretches import Stretch, in_stretches, joined
 from paracap.features.timing import timed
 from paracap.results import Failure, Sentence
+from paracap.runs.resources import return_free_memory
 from paracap.runs.tasks import Task
 from paracap.runs.updates import Finished, Progressed, Update, Written
 from paracap.storage.files import StrPath
@@ -53,8 +56,7 @@ class Worker:
         if not graphs.runs_graphs(self._device):
             preloading.drop()
         self._mean_picture = trained.network.lexicon.picture_mean.cpu().numpy()
-        shape = trained.network.config
-        self._averages = shape.average_snippets and shape.max_snippets == 1 and not shape.language_model
+        self._shape = shape = trained.network.config
         trained.network.to(self._device)
         self._writer = (
             LanguageWriter(trained, options, self._device)
@@ -76,7 +78,7 @@ class Worker:
         waiting: list[Clip | Failure] = []
         since = time.monotonic()
         with closing(
-            self._read_store(tasks) if tasks[0].stored_as else self._read_files(tasks, clips)
+            self._read_store(tasks) if tasks[0].stored_as else self._read_files(tasks, detail, clips)
         ) as reading:
             for task in tasks:
                 earlier: Sequence[Sentence] = ()
@@ -89,6 +91,7 @@ class Worker:
                     if is_due or task is tasks[-1] or (isinstance(item, Clip) and item.goes_on):
                         earlier = yield from self._describe(waiting, clips)
                         waiting, since = [], time.monotonic()
+                        return_free_memory()
 
     @cached_property
     def _extractor(self) -> Extractor:
@@ -98,11 +101,15 @@ class Worker:
             )
         return Extractor(self._recipe, self._device)
 
-    def _read_files(self, tasks: Sequence[Task], hand_over: bool) -> Reading:
-        paths = [task.source for task in tasks]
-        return self._extractor.read(
-            paths, lambda number, duration: tasks[number].shown(duration), self._averages and not hand_over
-        )
+    def _read_files(self, tasks: Sequence[Task], detail: float, hand_over: bool) -> Reading:
+        def needs(number: int, duration: float) -> Needs:
+            spans, shape = tasks[number].shown(duration), self._shape
+            if not spans:
+                return Needs(stride=snippets_a_frame(duration, detail) if shape.sums_up_events else None)
+            is_gist = len(spans) == 1 and shape.sums_up_events and not (shape.language_model or hand_over)
+            return Needs(spans, gist_times(*spans[0]) if is_gist else None)
+
+        return self._extractor.read([task.source for task in tasks], needs)
 
     def _read_store(self, tasks: Sequence[Task]) -> Reading:
         store = Store(tasks[0].source)

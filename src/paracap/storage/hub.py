@@ -65,9 +65,21 @@ def model_folder(name: StrPath) -> Path:
         ) from error
 
 
+def _model_file(name: str, file: str) -> Path:
+    """One that has been downloaded is found without the Hub's client, which is slow to import."""
+    from huggingface_hub import try_to_load_from_cache
+
+    found = _is_pinned(name) and try_to_load_from_cache(name, file, revision=_PINNED[name])
+    return Path(found) if isinstance(found, str) else model_folder(name) / file
+
+
+def _is_pinned(name: str) -> bool:
+    return name in _PINNED and not Path(name).is_dir()
+
+
 def model_identity(name: str) -> str:
     """Changes with a pretrained model's weights. A pinned one need not be looked at."""
-    if name in _PINNED and not Path(name).is_dir():
+    if _is_pinned(name):
         return _PINNED[name]
     folder = model_folder(name)
     return f"{folder.resolve()} {fingerprint(*sorted(folder.glob('*.safetensors')))}"
@@ -95,7 +107,7 @@ def load_tokenizer(name: str) -> "Tokenizer":
     """Without transformers, which takes seconds to import."""
     from tokenizers import Tokenizer
 
-    file = model_folder(name) / "tokenizer.json"
+    file = _model_file(name, "tokenizer.json")
     try:
         return Tokenizer.from_file(str(file))
     except Exception as error:  # the library raises nothing narrower

@@ -50,9 +50,8 @@ class AdaptedModel(nn.Module):
         self.writer = LanguageWriter(model, model.decoding, device, loaded)
 
     def forward(self, events: Sequence[Prompt], captions: Captions) -> Prediction:
-        prompts = collate_prompts(events, self._tokenizer, look(events, self.tower)).to(
-            captions.tokens.device
-        )
+        seen = look([event.views for event in events], self.tower)
+        prompts = collate_prompts(events, self._tokenizer, seen).to(captions.tokens.device)
         said = self.adapters.sayable[captions.tokens[:, :-1].clamp(min=0)]
         tokens = torch.cat([prompts.tokens, said.masked_fill(captions.tokens[:, 1:] == PAD, PAD)], 1)
         inputs, real = self.llama.embed_tokens(tokens.clamp(min=0)), tokens != PAD
