@@ -12,6 +12,7 @@ from torch import Tensor
 
 from paracap.backbone import engine, graphs, llama_graph, rounding
 from paracap.backbone.devices import cast_linear_layers, fast_dtype
+from paracap.backbone.requests import Requests
 from paracap.backbone.towers import load_smolvlm
 from paracap.storage.hub import load_pretrained, model_identity, plain_name
 
@@ -131,15 +132,15 @@ class GraphLanguage:
         sources = [model_identity(name).encode(), adapters, *map(Path.read_bytes, files)]
         # With fast products a step mostly waits for the weights, so two passes share the cores.
         self.lanes = min(2, torch.get_num_threads()) if engine.has_integer_products() else 1
-        self._model = graphs.compiled(
-            f"{plain_name(name)}.Language", sources, build, {"NUM_STREAMS": self.lanes}
-        )
+        options = {"NUM_STREAMS": self.lanes, "CPU_RUNTIME_CACHE_CAPACITY": "100"}  # kernels, of past shapes
+        model = graphs.compiled(f"{plain_name(name)}.Language", sources, build, options)
+        self._requests = Requests(model, 2 * self.lanes)  # a sentence's pass, and its memory's
 
     def start(self) -> Pass:
-        request = self._model.create_infer_request()
+        call = self._requests.take()
 
         def run(*inputs: Tensor) -> Tensor:
             *others, parents = (tensor.numpy() for tensor in inputs)
-            return torch.from_numpy(request.infer([*others, parents.astype(np.int32)])[0][:, 0])
+            return torch.from_numpy(call(*others, parents.astype(np.int32))[0][:, 0])
 
         return run  # type: ignore[return-value]

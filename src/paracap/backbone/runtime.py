@@ -14,6 +14,7 @@ from safetensors.torch import load_file
 
 from paracap.backbone import engine, graphs, int8, towers
 from paracap.backbone.devices import cast_linear_layers, fast_dtype
+from paracap.backbone.requests import Requests
 from paracap.backbone.towers import Tower
 from paracap.storage.hub import model_identity, plain_name
 
@@ -74,17 +75,18 @@ class OpenVinoRuntime:
             calibration,
             *(Path(module) for module in (towers.__file__, int8.__file__, __file__)),
         ]
-        self._model = graphs.compiled(
+        model = graphs.compiled(
             calibration.stem,
             [identity.encode(), *map(Path.read_bytes, files)],
             lambda: _export(make(), calibration),
             {"PERFORMANCE_HINT": "THROUGHPUT"},
         )
-        self.input_shape = tuple(self._model.input().shape)[1:]
-        self.workers = 2 * self._model.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")  # none ever waits
+        self.input_shape = tuple(model.input().shape)[1:]
+        self.workers = 2 * model.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")  # none ever waits
+        self._requests = Requests(model, self.workers)
 
     def __call__(self, batch: NDArray) -> tuple[NDArray[np.float32], ...]:
-        return self._model.create_infer_request().infer(batch).to_tuple()
+        return self._requests.take()(batch)
 
 
 def _export(tower: Tower, calibration: Path) -> Any:
