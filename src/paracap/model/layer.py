@@ -26,7 +26,7 @@ class Attention(nn.Module):
             if slots.cache is None or self not in slots.cache:
                 pairs = torch.cat([split_heads(self.qkv(remembered.states), 3, self.heads)[1:], pairs], 3)
         if slots.cache is not None:
-            pairs = slots.cache.extend(self, pairs)
+            pairs = slots.cache.extend(self, pairs, slots)
         return slots.packing.pack(self.mix(queries, pairs, visible, slots))
 
     def mix(self, queries: Tensor, pairs: Tensor, visible: Tensor, slots: Slots) -> Tensor:

@@ -91,7 +91,7 @@ class Network(nn.Module):
         )
         rows = torch.arange(len(has_video), device=has_video.device)[:, None]
         earlier = torch.where(back <= events.order[:, None], rows - back, PAD)
-        slots = Slots(torch.cat([has_video, has_text], 1), 0, video_slots, earlier)
+        slots = Slots(torch.cat([has_video, has_text], 1), video_slots, earlier)
         inputs = torch.cat([encoded.video, self.text_inputs(captions)], 1)
         hidden = slots.packing.unpack(self.decoder(inputs, slots)[0])
 

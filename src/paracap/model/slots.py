@@ -14,30 +14,35 @@ from paracap.model.packing import Packing
 
 
 class Cache:
-    """Each attention's keys and values so far, in a buffer that is allocated once."""
+    """Each attention's keys and values. The buffers never move or grow, so that a step can be replayed."""
 
-    def __init__(self, room: int) -> None:
-        self._room = room  # for the slots that follow the first ones
-        self._buffers: dict[nn.Module, Tensor] = {}  # [2, rows, heads, slots, head width]
-        self._lengths: dict[nn.Module, int] = {}
+    def __init__(self, text_slots: int) -> None:
+        self._text_slots = text_slots
+        self._buffers: dict[nn.Module, Tensor] = {}  # [2, rows, heads, slots, head width]; the text is last
 
     def __contains__(self, owner: nn.Module) -> bool:
         return owner in self._buffers
 
-    def extend(self, owner: nn.Module, pairs: Tensor) -> Tensor:
-        start = self._lengths.get(owner, 0)
-        stop = self._lengths[owner] = start + pairs.shape[3]
+    def extend(self, owner: nn.Module, pairs: Tensor, slots: "Slots") -> Tensor:
+        """The first pairs are all that come before the text. Later ones give the whole buffer."""
         if owner not in self:
-            self._buffers[owner] = pairs.new_empty(*pairs.shape[:3], stop + self._room, pairs.shape[4])
-        self._buffers[owner][:, :, :, start:stop] = pairs
-        return self._buffers[owner][:, :, :, :stop]
+            self._buffers[owner] = nn.functional.pad(pairs, (0, 0, 0, self._text_slots))
+            return pairs
+        buffer = self._buffers[owner]
+        buffer[:, :, :, -slots.filled.shape[1] :].index_copy_(3, slots.numbers, pairs)
+        return buffer
 
     def select(self, rows: Tensor) -> "Cache":
         """A copy that holds these rows."""
-        copy = Cache(self._room)
+        copy = Cache(self._text_slots)
         copy._buffers = {owner: buffer.index_select(1, rows) for owner, buffer in self._buffers.items()}
-        copy._lengths = dict(self._lengths)
         return copy
+
+    def reorder(self, parents: Tensor, length: int) -> None:
+        """Each row takes its parent's first text slots. Beams of one event agree in all else."""
+        for buffer in self._buffers.values():
+            text = buffer.narrow(3, -self._text_slots, length)
+            text.copy_(text[:, parents])
 
 
 @dataclass(frozen=True)
@@ -50,17 +55,22 @@ class Bank:
 
 class Slots:
     def __init__(
-        self, filled: Tensor, first: int, video_slots: int, earlier: Tensor, cache: Cache | None = None
+        self,
+        filled: Tensor,
+        video_slots: int,
+        earlier: Tensor,
+        cache: Cache | None = None,
+        numbers: Tensor | None = None,
     ) -> None:
-        """The slots from `first` to the end of `filled`."""
-        self.filled = filled  # [rows, slots so far]
+        """The slots with these `numbers`, or else all."""
+        self.filled = filled  # [rows, slots]
         self.video_slots = video_slots
         self.earlier = earlier  # [rows, reach]: the earlier events' rows in the bank, latest first, or PAD
         self.cache = cache
-        self.packing = Packing(filled[:, first:])
 
         seen = torch.arange(filled.shape[1], device=filled.device)
-        self.numbers = seen[first:]
+        self.numbers = seen if numbers is None else numbers
+        self.packing = Packing(filled[:, self.numbers])
         # Video slots see all video slots and no text. Text sees the video, earlier text and itself.
         self.visible = filled[:, None] & ((seen < video_slots) | (seen <= self.numbers[:, None]))
 
