@@ -10,6 +10,7 @@ from transformers import SmolVLMForConditionalGeneration
 
 import paracap
 from paracap.backbone import engine, graphs
+from paracap.backbone.devices import pick_device
 from paracap.backbone.language import Adaptation, load_language
 from paracap.backbone.runtime import load_runtime
 from paracap.backbone.towers import FrameTower
@@ -33,7 +34,7 @@ from paracap.vocabulary import END
 from tests.films import sentence
 from tests.pretrained import save_language_model
 
-CPU = torch.device("cpu")
+CPU, DEVICE = torch.device("cpu"), pick_device()
 
 
 @pytest.fixture(scope="module")
@@ -100,10 +101,12 @@ def test_frame_tokens_are_the_pretrained_models_own(smol):
 
 
 @pytest.mark.parametrize(
-    ("exact", "convolve", "tolerance"), [("1", False, 1e-3), ("", False, 0.5), ("", True, 0.5)]
+    ("device", "exact", "convolve", "tolerance"),
+    [(CPU, "1", False, 1e-3), (CPU, "", False, 0.5), (CPU, "", True, 0.5)]
+    + [(DEVICE, "1", False, 1e-3), (DEVICE, "", False, 0.5)] * (DEVICE != CPU),
 )
 def test_cached_steps_of_padded_prompts_equal_the_training_pass(
-    exact, convolve, tolerance, adapted, frames, smol, monkeypatch
+    device, exact, convolve, tolerance, adapted, frames, smol, monkeypatch
 ):
     monkeypatch.setenv("PARACAP_EXACT", "1")
     model, (red, blue) = TrainedModel.load(adapted), Store(frames).read("red-blue").frames
@@ -116,20 +119,20 @@ def test_cached_steps_of_padded_prompts_equal_the_training_pass(
     expected = torch.stack([each.logits.detach().log_softmax(1) for each in expected])
 
     monkeypatch.setenv("PARACAP_EXACT", exact)
-    if not (exact or graphs.runs_graphs(CPU)):
+    if device == CPU and not (exact or graphs.runs_graphs(CPU)):
         pytest.skip("OpenVINO does not run here")
     if convolve:
         monkeypatch.setattr(engine, "has_integer_products", lambda: False)
-    language = load_language(smol, Adaptation.of(model.network.factors(), model.network.sayable), CPU)
+    language = load_language(smol, Adaptation.of(model.network.factors(), model.network.sayable), device)
     seen = look([prompt.views for prompt in prompts], load_runtime(FrameTower, smol, CPU, 128))
-    batch = collate_prompts(prompts, tokenizer, seen)
-    decoder = PromptedDecoder(language.start(), batch.tokens, batch.frames, model.network.sayable, 2)
-    order = torch.arange(4)
+    batch, sayable = collate_prompts(prompts, tokenizer, seen).to(device), model.network.sayable.to(device)
+    order, swap = torch.arange(4), torch.tensor([1, 0, 3, 2])
     with torch.inference_mode():
+        decoder = PromptedDecoder(language.start(3), batch.tokens, batch.frames, sayable, 2)
         for length in range(4):
-            step = decoder.step(tokens[order, :length], torch.ones(4, dtype=torch.bool))
-            torch.testing.assert_close(step, expected[order, length], atol=tolerance, rtol=0)
-            decoder.reorder(swap := torch.tensor([1, 0, 3, 2]))
+            step = decoder.step(tokens[order, :length].to(device), torch.ones(4, dtype=torch.bool))
+            torch.testing.assert_close(step.cpu(), expected[order, length], atol=tolerance, rtol=0)
+            decoder.reorder(swap.to(device))
             order = order[swap]
 
 
