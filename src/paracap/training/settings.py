@@ -170,7 +170,7 @@ PRESETS: dict[str, Table] = {
             "modality_dropout": 0.25,
             "half_weights": True,
         },
-        "decoding": {"beams": 4, "sentence_ngram": 3, "same_scene": 0.45, "checking": 6, "novelty": 1.0},
+        "decoding": {"beams": 3, "sentence_ngram": 3, "same_scene": 0.45, "checking": 6, "novelty": 1.0},
     },
     "vltint": {},
     "vlcap": {"model": {"memory": "gru", "layers": 2, "agents": False}, "training": {"repetition_loss": 0}},
