@@ -24,9 +24,9 @@ class LlamaPass:
             self._cache, self._slots = DynamicCache(), tokens.shape[1] + self._steps
             return self._run(tokens, frames, positions, mask)
         if isinstance(self._cache, DynamicCache):  # only now is the number of beams known
-            prompts, self._cache = self._cache, StaticCache(self._llama.config, self._slots)
-            for index, layer in enumerate(prompts.layers):
-                assert layer.keys is not None and layer.values is not None
+            prompts: list[Any] = self._cache.layers
+            self._cache = StaticCache(self._llama.config, self._slots)
+            for index, layer in enumerate(prompts):
                 self._cache.update(layer.keys[parents], layer.values[parents], index)
             parents = torch.arange(len(parents), device=parents.device)
         mask = torch.nn.functional.pad(mask, (0, self._slots - mask.shape[3]), value=-torch.inf)
