@@ -199,7 +199,7 @@ def test_the_memory_chooses_the_opening_and_nothing_after_it(adapted, frames, mo
     monkeypatch.setattr(LanguageWriter, "_decoder", opening_with_yellow)
     clip = Clip("a", Store(frames).read("red-blue"), [(0, 0.5), (0.5, 1)])
     assert prompts_for(adapted, [clip], monkeypatch)[0][0].sentences[1].text.startswith("Yellow")
-    assert prompts == [(4, []), (4, []), (1, [sentence("red")])]
+    assert prompts == [(3, []), (3, []), (1, [sentence("red")])]
 
 
 def test_the_agent_is_a_crop_of_what_moves(adapted, frames, monkeypatch):

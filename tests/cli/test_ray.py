@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from ipaddress import ip_address
 
@@ -39,7 +40,10 @@ def test_a_library_is_indexed_as_it_is_here(command, shelf, model, tmp_path):
     ran = command("index", shelf.folder / "films", "-o", tmp_path / "spread", "--model", model, "--ray")
     spread = open_library(tmp_path / "spread")
     assert ran.out == "3 added, 0 kept\n"
-    assert spread.paragraph("noon") == shelf.paragraph("noon")
+    here = shelf.paragraph("noon")
+    # A worker's batch is smaller, which on some processors changes the last bits of a product.
+    close = tuple(replace(s, confidence=pytest.approx(s.confidence, abs=1e-5)) for s in here.sentences)
+    assert spread.paragraph("noon") == replace(here, sentences=close)
     assert spread.thumbnail(1, 0, 1) == shelf.thumbnail(1, 0, 1)
 
 
