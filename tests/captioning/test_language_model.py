@@ -128,7 +128,7 @@ def test_cached_steps_of_padded_prompts_equal_the_training_pass(
     batch, sayable = collate_prompts(prompts, tokenizer, seen).to(device), model.network.sayable.to(device)
     order, swap = torch.arange(4), torch.tensor([1, 0, 3, 2])
     with torch.inference_mode():
-        decoder = PromptedDecoder(language.start(3), batch.tokens, batch.frames, sayable, 2)
+        decoder = PromptedDecoder(language.start(), batch.tokens, batch.frames, sayable, 2)
         for length in range(4):
             step = decoder.step(tokens[order, :length].to(device), torch.ones(4, dtype=torch.bool))
             torch.testing.assert_close(step.cpu(), expected[order, length], atol=tolerance, rtol=0)

@@ -12,7 +12,6 @@ from torch import Tensor
 
 from paracap.backbone import engine, graphs, llama_graph, rounding
 from paracap.backbone.devices import cast_linear_layers, fast_dtype
-from paracap.backbone.llama_pass import LlamaPass
 from paracap.backbone.requests import Requests
 from paracap.backbone.towers import load_smolvlm
 from paracap.storage.hub import load_pretrained, model_identity, plain_name
@@ -46,8 +45,7 @@ class Language(Protocol):
     batch_size: int  # events
     lanes: int  # passes that should be under way at once
 
-    def start(self, steps: int) -> Pass:
-        """For prompts, and at most this many slots after them."""
+    def start(self) -> Pass: ...
 
 
 def llama_sizes(name: str) -> dict[str, int]:
@@ -96,11 +94,28 @@ class TorchLanguage:
 
     def __init__(self, llama: Any, device: torch.device) -> None:
         self.batch_size = 8 if device.type == "cpu" else 64
-        self._llama, self._dtype = llama.to(device), fast_dtype(device)
+        self._device, self._dtype = device, fast_dtype(device)
+        self._llama = llama.to(device)
         cast_linear_layers(llama, self._dtype)
 
-    def start(self, steps: int) -> Pass:
-        return LlamaPass(self._llama, self._dtype, steps)
+    def start(self) -> Pass:
+        from transformers import DynamicCache
+
+        llama, cache = self._llama, DynamicCache()
+
+        def run(*inputs: Tensor) -> Tensor:
+            tokens, frames, positions, mask, parents = (tensor.to(self._device) for tensor in inputs)
+            cache.reorder_cache(parents)  # type: ignore[arg-type]
+            with torch.autocast(self._device.type, self._dtype, enabled=self._dtype != torch.float32):
+                hidden = llama(
+                    inputs_embeds=llama.embed_tokens(tokens) + frames,
+                    position_ids=positions,
+                    attention_mask=mask,
+                    cache=cache,
+                ).last_hidden_state
+                return llama.head(hidden[:, -1]).float()
+
+        return run  # type: ignore[return-value]
 
 
 class GraphLanguage:
@@ -121,7 +136,7 @@ class GraphLanguage:
         model = graphs.compiled(f"{plain_name(name)}.Language", sources, build, options)
         self._requests = Requests(model, 2 * self.lanes)  # a sentence's pass, and its memory's
 
-    def start(self, steps: int) -> Pass:
+    def start(self) -> Pass:
         call = self._requests.take()
 
         def run(*inputs: Tensor) -> Tensor:

@@ -135,7 +135,7 @@ class LanguageWriter:
 
     def _decoder(self, prompts: Sequence[Prompt], seen: Sequence[Tensor], beams: int) -> PromptedDecoder:
         batch = collate_prompts(prompts, self._spelling.tokenizer, seen).to(self._device)
-        run = self._runtimes[1].start(self._config.max_words)
+        run = self._runtimes[1].start()
         return PromptedDecoder(run, batch.tokens, batch.frames, self._adapters.sayable, beams)
 
     def _rules(self, events: Sequence[ShownEvent]) -> list[Rule]:

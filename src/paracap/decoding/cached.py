@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from paracap.decoding.replay import Replay
 from paracap.model.inputs import PAD, Captions
 from paracap.model.layer import Layer
 from paracap.model.network import Network
 from paracap.model.slots import Bank, Cache, Slots
-from paracap.replay import Replay
 
 
 @dataclass(frozen=True)
