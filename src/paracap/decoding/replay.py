@@ -6,7 +6,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-# A thread's next graph takes over the memory of its last. PyTorch would keep a pool for each, until it ran out.
+# A thread's next graph takes over the memory of its last. PyTorch would keep a pool for each.
 _latest: dict[tuple[int, torch.device], tuple[torch.cuda.Stream, torch.cuda.CUDAGraph]] = {}
 
 
